@@ -1,0 +1,61 @@
+export const METRIC_PREFIX = 'agent_gateway_';
+
+interface MetricSpec {
+  labels: readonly string[];
+  help: string;
+}
+
+/** Every exported metric, without its prefix. A name that ends in `_total` is a counter. */
+export const METRICS = {
+  check_state: { labels: ['check', 'state'], help: 'Exactly one state per check is 1.' },
+  check_class: {
+    labels: ['check', 'severity_class'],
+    help: '1 for the severity class under which the check now fails. All 0 when it is not failing.',
+  },
+  check_failure: { labels: ['check', 'failure_stage'], help: '1 for the stage at which the canary now fails.' },
+  check_failing_awake_seconds: {
+    labels: ['check'],
+    help: 'Fully awake seconds that the check has spent failing, across sleeps and restarts. 0 when not failing.',
+  },
+  check_last_run_timestamp_seconds: { labels: ['check'], help: 'When the check last ran. Absent until it has.' },
+  check_last_success_timestamp_seconds: {
+    labels: ['check'],
+    help: 'When the check last proved its control. Absent until it has.',
+  },
+  check_duration_seconds: {
+    labels: ['check'],
+    help: 'How long the last run of the check took. Absent until it has run.',
+  },
+  incident: { labels: ['kind'], help: '1 from a security finding until a person accepts it.' },
+  audit_verified: { labels: [], help: '1 if the audit journal now counts as verified, else 0. Absent until measured.' },
+  audit_head_sequence: { labels: [], help: 'Sequence number of the last witnessed row. Absent until measured.' },
+  audit_last_verified_timestamp_seconds: { labels: [], help: 'When the journal last verified. Absent until it has.' },
+  audit_baseline_accepted_timestamp_seconds: {
+    labels: [],
+    help: 'When a person last accepted a new journal baseline. 0 if never.',
+  },
+  ssh_fence_attested: {
+    labels: [],
+    help: '1 if the SSH canary confirmed its own restrictions, else 0. Absent unless that canary passes.',
+  },
+  credentialed_run_due: { labels: ['reason'], help: '1 for each reason to run the credentialed lane.' },
+  credentialed_overdue_seconds: {
+    labels: [],
+    help: 'Fully awake, unlocked seconds for which a scheduled credentialed run has been due. 0 without a schedule.',
+  },
+  awake_seconds_total: { labels: [], help: 'Seconds that the host was fully awake since the exporter started.' },
+  last_wake_timestamp_seconds: { labels: [], help: 'When the host last woke fully, or booted.' },
+  fully_awake: { labels: [], help: '0 during a dark wake, else 1.' },
+  app_launches_total: { labels: [], help: 'Times that this exporter asked the system to start the app.' },
+  app_restarts_total: { labels: [], help: 'Times that the app came back as a new process, whoever started it.' },
+  calls_total: { labels: [], help: 'Calls by this exporter that add rows to the audit journal.' },
+  exporter_build_info: { labels: ['version'], help: 'Always 1.' },
+  exporter_state_writable: { labels: [], help: '0 while some state is held only in memory because a write failed.' },
+  exporter_config_last_reload_successful: {
+    labels: [],
+    help: '0 if the last reload failed and the old config stayed.',
+  },
+  exporter_config_last_reload_success_timestamp_seconds: { labels: [], help: 'When the config was last loaded.' },
+} as const satisfies Record<string, MetricSpec>;
+
+export type MetricName = keyof typeof METRICS;
