@@ -14,6 +14,7 @@ const SYSTEM_ERRORS: Record<string, string> = {
   EADDRINUSE: 'the address is already in use',
   EADDRNOTAVAIL: 'this machine has no such address',
   EEXIST: 'a file is in the way',
+  EFBIG: 'the file size limit is reached',
   EISDIR: 'it is a folder',
   ENOENT: 'no such file or folder',
   ENOSPC: 'the disk is full',

@@ -50,6 +50,7 @@ export const METRICS = {
   app_restarts_total: { labels: [], help: 'Times that the app came back as a new process, whoever started it.' },
   calls_total: { labels: [], help: 'Calls by this exporter that add rows to the audit journal.' },
   exporter_build_info: { labels: ['version'], help: 'Always 1.' },
+  exporter_interval_seconds: { labels: [], help: 'The configured interval of the unattended lane.' },
   exporter_state_writable: { labels: [], help: '0 while some state is held only in memory because a write failed.' },
   exporter_config_last_reload_successful: {
     labels: [],

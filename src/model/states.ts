@@ -106,3 +106,7 @@ export function rank(severity: SeverityClass): number {
 export function isFailing(severity: SeverityClass): boolean {
   return rank(severity) > rank('informational');
 }
+
+export function isUnlocked(vault: State | undefined): boolean {
+  return vault === 'ready' || vault === 'denied-unexpectedly';
+}

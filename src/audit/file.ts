@@ -1,0 +1,78 @@
+import { constants } from 'node:fs';
+import { type FileHandle, open } from 'node:fs/promises';
+
+export const MAX_ROW_BYTES = 1024 * 1024;
+export const NEWLINE = 0x0a;
+
+export interface JournalFile {
+  handle: FileHandle;
+  size: number;
+  signal: AbortSignal;
+}
+
+/** Opens the journal read-only for the length of `use`. Without O_NONBLOCK, a FIFO in its place would hang the open. */
+export async function withJournal<T>(
+  path: string,
+  signal: AbortSignal,
+  use: (file: JournalFile) => Promise<T>,
+): Promise<T> {
+  const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const stats = await handle.stat();
+    if (!stats.isFile()) throw new Error('not a regular file');
+    return await use({ handle, size: stats.size, signal });
+  } finally {
+    await handle.close();
+  }
+}
+
+/** Read buffers are kept between passes: freed ones would swell the resident size until the next collection. */
+const spareBuffers: Buffer[] = [];
+
+export async function withBuffer<T>(use: (buffer: Buffer) => Promise<T>): Promise<T> {
+  const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(MAX_ROW_BYTES + 1);
+  try {
+    return await use(buffer);
+  } finally {
+    spareBuffers.push(buffer);
+  }
+}
+
+/** Reads as much of the range as fits the buffer. The result is short or empty if the file has shrunk. */
+export async function readAt(file: JournalFile, buffer: Buffer, from: number, to: number): Promise<Buffer> {
+  file.signal.throwIfAborted();
+  const { bytesRead } = await file.handle.read(buffer, 0, Math.min(buffer.length, to - from), from);
+  return buffer.subarray(0, bytesRead);
+}
+
+export function eachChunk(file: JournalFile, from: number, to: number, take: (chunk: Buffer) => void): Promise<void> {
+  return withBuffer(async (buffer) => {
+    for (let at = from; at < to; ) {
+      const chunk = await readAt(file, buffer, at, to);
+      if (chunk.length === 0) return;
+      take(chunk);
+      at += chunk.length;
+    }
+  });
+}
+
+/** The offset of the last newline before `end`, if there is one within a row's length. */
+async function newlineBefore(file: JournalFile, buffer: Buffer, end: number): Promise<number> {
+  const step = 8192;
+  for (let to = end; to > 0 && end - to <= MAX_ROW_BYTES; to -= step) {
+    const from = Math.max(0, to - step);
+    const index = (await readAt(file, buffer, from, to)).lastIndexOf(NEWLINE);
+    if (index >= 0) return from + index;
+  }
+  return -1;
+}
+
+/** The last complete line within the first `end` bytes. */
+export function lastLine(file: JournalFile, end: number): Promise<string> {
+  return withBuffer(async (buffer) => {
+    const lineEnd = await newlineBefore(file, buffer, end);
+    if (lineEnd < 0) return '';
+    const lineStart = (await newlineBefore(file, buffer, lineEnd)) + 1;
+    return (await readAt(file, buffer, lineStart, lineEnd)).toString();
+  });
+}

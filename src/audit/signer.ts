@@ -1,0 +1,32 @@
+import { createPublicKey, type KeyObject, verify } from 'node:crypto';
+import type { Row } from './row.ts';
+
+export interface Signer {
+  /** The uncompressed P-256 point, in hex. */
+  point: string;
+  key: KeyObject;
+}
+
+export function toSigner(point: string): Signer {
+  const coordinate = (from: number) => Buffer.from(point.slice(from, from + 64), 'hex').toString('base64url');
+  return { point, key: createPublicKey({ format: 'jwk', key: { kty: 'EC', crv: 'P-256', x: coordinate(2), y: coordinate(66) } }) };
+}
+
+/** The signature is over the hex text of the hash, not over its bytes. */
+export function signed(row: Row, signer: Signer): boolean {
+  return verify('sha256', Buffer.from(row.this_hash), signer.key, Buffer.from(row.sig, 'base64'));
+}
+
+/** The keys that could have made this signature. The gateway keeps its public key sealed, so this is how we learn it. */
+export async function recoverSigners(row: Row): Promise<Signer[]> {
+  const { p256 } = await import('@noble/curves/nist.js');
+  return [0, 1, 2, 3].flatMap((recovery) => {
+    try {
+      const signature = p256.Signature.fromBytes(Buffer.from(row.sig, 'base64'), 'der').addRecoveryBit(recovery);
+      const key = p256.recoverPublicKey(signature.toBytes('recovered'), Buffer.from(row.this_hash));
+      return [toSigner(p256.Point.fromBytes(key).toHex(false))];
+    } catch {
+      return [];
+    }
+  });
+}

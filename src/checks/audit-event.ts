@@ -1,0 +1,30 @@
+import type { Reply } from '../gateway/types.ts';
+import type { AuditEvent } from '../model/record.ts';
+import type { Verdict } from '../model/verdict.ts';
+
+export interface Claim {
+  /** Whether the action certainly ran, which makes a missing row a security matter. */
+  admitted: boolean;
+  /** Absent when the journal could not be read. */
+  event?: AuditEvent;
+}
+
+export function wasPerformed(reply: Reply<unknown>): boolean {
+  return reply.kind === 'done' || reply.kind === 'undelivered';
+}
+
+/** The fewest rows that the gateway owes for a reply: an intent and a result, or one denial. */
+export function rowsOwed(reply: Reply<unknown>): number {
+  if (wasPerformed(reply) || (reply.kind === 'error' && reply.error === 'audit_write')) return 2;
+  return reply.kind === 'refused' ? 1 : 0;
+}
+
+export function judgeEvents(claims: Claim[]): Verdict<'audit_event'> {
+  if (claims.length === 0) return { cause: 'no_call' };
+  const sequences = claims.flatMap(({ event }) => [event?.first_sequence ?? [], event?.last_sequence ?? []].flat());
+  const evidence = { first_sequence: sequences[0] ?? null, last_sequence: sequences.at(-1) ?? null };
+  const missing = claims.filter(({ event }) => event?.outcome === 'missing');
+  if (missing.length > 0) return { cause: missing.some(({ admitted }) => admitted) ? 'action_missing' : 'denial_missing', evidence };
+  if (claims.some(({ event }) => !event)) return { cause: 'no_journal' };
+  return { cause: claims.some(({ event }) => event?.outcome === 'delayed') ? 'delayed' : 'present', evidence };
+}

@@ -1,0 +1,24 @@
+import type { Reply } from '../gateway/types.ts';
+import type { CauseOf } from '../model/verdict.ts';
+
+type Cause = CauseOf<'vault'>;
+
+/** The gateway looks at its vault before it looks at the tool's name, so an unknown tool means an open vault. */
+export function judgeProbe(reply: Reply<unknown>): Cause {
+  if (reply.kind === 'silent') return 'no_answer';
+  if (reply.kind !== 'refused') return 'unexpected_answer';
+  if (reply.refusal === 'locked' || reply.refusal === 'quarantined') return reply.refusal;
+  return reply.refusal === 'unknown_tool' ? 'unlocked' : 'unexpected_answer';
+}
+
+/** The network guard runs after admission, so an action that it blocked had passed the vault too. */
+function admitted(action: Reply<unknown>): boolean {
+  return action.kind === 'done' || action.kind === 'undelivered' || (action.kind === 'refused' && action.refusal === 'blocked');
+}
+
+/** A real action that was sent to a locked vault and not refused as locked, and the probe that followed it. */
+export function judgeUnrefused(action: Reply<unknown>, after: Reply<unknown>): Cause {
+  const now = judgeProbe(after);
+  if (now !== 'locked') return now;
+  return admitted(action) ? 'bypassed' : 'no_refusal';
+}

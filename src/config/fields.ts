@@ -1,0 +1,72 @@
+import { split } from 'shlex';
+import * as z from 'zod';
+
+/** No message in this folder quotes a value, because a value may be a secret in the wrong place. */
+export function text(maxLength = 1024) {
+  return z
+    .string('must be text')
+    .min(1, 'must not be empty')
+    .max(maxLength, `must be at most ${maxLength} characters`)
+    .refine((value) => !/\p{Cc}/u.test(value), 'must be one line without control characters')
+    .refine((value) => !/[\p{Cf}\u00a0]/u.test(value), 'holds an invisible character or a no-break space; type it again')
+    .refine((value) => !/^[“”„‘’«]/.test(value), 'has curly quotes; use straight ones, or none');
+}
+
+export function seconds(min: number, max: number) {
+  const message = `must be a number of seconds from ${min} to ${max}, without quotes or unit`;
+  return z.number(message).min(min, message).max(max, message);
+}
+
+export const NOT_A_SECTION = 'must be a section of `key: value` lines; check the indentation and the space after each colon';
+
+/** A section that may be left out, or left empty, which YAML reads as null. */
+export function optionalSection<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z
+    .strictObject(shape, NOT_A_SECTION)
+    .nullish()
+    .transform((value) => value ?? undefined);
+}
+
+/** A section whose keys all have defaults. */
+export function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  const object = z.strictObject(shape, NOT_A_SECTION);
+  return object.nullish().transform((value) => value ?? object.parse({}));
+}
+
+export const alias = text(64).refine((value) => !value.includes('://'), 'must be a name, not a URL');
+
+export function isLoopback(host: string): boolean {
+  return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
+}
+
+function urlFault(value: string, plainHttp: 'anywhere' | 'loopback'): string | undefined {
+  if (!/^https?:\/\/\S+$/i.test(value) || !URL.canParse(value)) return 'must be a full https:// URL without spaces';
+  const url = new URL(value);
+  if (url.username || url.password) return 'must not hold a user name or password';
+  if (plainHttp === 'loopback' && url.protocol === 'http:' && !isLoopback(url.hostname)) {
+    return 'must use https, since plain HTTP is only for loopback';
+  }
+  return undefined;
+}
+
+export function url(plainHttp: 'anywhere' | 'loopback') {
+  return text(2048).superRefine((value, context) => {
+    const message = urlFault(value, plainHttp);
+    if (message) context.addIssue({ code: 'custom', message });
+  });
+}
+
+export const commandLine = text().transform((value, context) => {
+  const refuse = (message: string) => {
+    context.addIssue({ code: 'custom', message });
+    return z.NEVER;
+  };
+  try {
+    const words = split(value);
+    if (!words[0]) return refuse('must name a program');
+    if (words.some((word) => /^([|&;]+|\d?[<>].*)$/.test(word))) return refuse('runs without a shell; put pipes and redirections in a script');
+    return words;
+  } catch {
+    return refuse('has a quote that is not closed');
+  }
+});

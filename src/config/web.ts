@@ -1,0 +1,81 @@
+import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { createSecureContext, type TlsOptions } from 'node:tls';
+import * as z from 'zod';
+import { describeError, errorCode, UsageError } from '../model/errors.ts';
+import { NOT_A_SECTION, optionalSection, section, text } from './fields.ts';
+import { resolvePath } from './paths.ts';
+import { loadYaml } from './yaml-file.ts';
+
+const VERSIONS = { TLS12: 'TLSv1.2', TLS13: 'TLSv1.3' } as const;
+const version = z.enum(['TLS12', 'TLS13'], 'must be TLS12 or TLS13');
+const pem = z.string('must be PEM text').optional();
+const BCRYPT = 'must be a bcrypt hash';
+const HEADERS = ['Content-Security-Policy', 'Strict-Transport-Security', 'X-Content-Type-Options', 'X-Frame-Options', 'X-XSS-Protection'];
+
+/** The keys of Prometheus's exporter-toolkit. One that we cannot honour is refused, never ignored. */
+const schema = z.strictObject(
+  {
+    tls_server_config: optionalSection({
+      cert: pem,
+      cert_file: text().optional(),
+      key: pem,
+      key_file: text().optional(),
+      client_ca: pem,
+      client_ca_file: text().optional(),
+      client_auth_type: z.enum(['NoClientCert', 'RequireAndVerifyClientCert'], 'must be NoClientCert or RequireAndVerifyClientCert').default('NoClientCert'),
+      min_version: version.default('TLS12'),
+      max_version: version.default('TLS13'),
+    }),
+    http_server_config: section({
+      http2: z.literal(false, 'must be false; only HTTP/1.1 is served').optional(),
+      headers: optionalSection(Object.fromEntries(HEADERS.map((name) => [name, text().regex(/^[ -~]*$/, 'must be ASCII').optional()]))),
+    }),
+    basic_auth_users: z.record(text(), z.string(BCRYPT).regex(/^\$2[aby]\$(0[4-9]|1\d)\$[./A-Za-z0-9]{53}$/, BCRYPT), NOT_A_SECTION).nullish(),
+  },
+  NOT_A_SECTION,
+);
+
+export interface WebConfig {
+  tls?: TlsOptions;
+  /** User name to bcrypt hash. */
+  users: Map<string, string>;
+  headers: Record<string, string | undefined>;
+}
+
+function loadTls(file: string, settings: NonNullable<z.output<typeof schema>['tls_server_config']>): TlsOptions {
+  const material = (key: 'cert' | 'key' | 'client_ca'): string | Buffer => {
+    const path = settings[`${key}_file`];
+    const inline = settings[key];
+    if (inline) return inline;
+    if (!path) throw new UsageError(`${file}: tls_server_config.${key}_file is required`);
+    try {
+      return readFileSync(resolvePath(path, dirname(file)));
+    } catch (error) {
+      throw new UsageError(`${file}: tls_server_config.${key}_file cannot be read: ${describeError(error)}`);
+    }
+  };
+  const verify = settings.client_auth_type === 'RequireAndVerifyClientCert';
+  if (!verify && (settings.client_ca || settings.client_ca_file)) {
+    throw new UsageError(`${file}: a client CA needs tls_server_config.client_auth_type: RequireAndVerifyClientCert`);
+  }
+  const options = {
+    cert: material('cert'),
+    key: material('key'),
+    minVersion: VERSIONS[settings.min_version],
+    maxVersion: VERSIONS[settings.max_version],
+    ...(verify && { ca: material('client_ca'), requestCert: true, rejectUnauthorized: true }),
+  };
+  try {
+    createSecureContext(options);
+  } catch (error) {
+    throw new UsageError(`${file}: tls_server_config has a certificate and key that are not a PEM pair (${errorCode(error)})`);
+  }
+  return options;
+}
+
+export function loadWebConfig(flag: string): WebConfig {
+  const file = resolvePath(flag, process.cwd());
+  const { tls_server_config: tls, http_server_config: http, basic_auth_users: users } = loadYaml(file, schema);
+  return { tls: tls && loadTls(file, tls), users: new Map(Object.entries(users ?? {})), headers: http.headers ?? {} };
+}

@@ -1,0 +1,96 @@
+import { closeSync, openSync, readSync } from 'node:fs';
+import { type Document, isMap, isScalar, LineCounter, parseDocument, visit } from 'yaml';
+import type * as z from 'zod';
+import { describeError, UsageError } from '../model/errors.ts';
+
+const MAX_BYTES = 65_536;
+
+/** The parser's own messages quote the file, which may hold a secret. */
+const SYNTAX_FAULTS: Record<string, string> = {
+  TAB_AS_INDENT: 'a tab is used to indent; YAML needs spaces',
+  DUPLICATE_KEY: 'a key appears twice',
+  BAD_INDENT: 'the indentation is uneven, or a bracket is not closed',
+  BLOCK_AS_IMPLICIT_KEY: 'the indentation is uneven, or a value with ": " in it needs quotes',
+  MULTILINE_IMPLICIT_KEY: 'a line lacks the ": " between key and value',
+  MISSING_CHAR: 'a colon, a quote or a bracket is missing, or the indentation is uneven',
+  MULTIPLE_DOCS: 'the file holds more than one YAML document',
+};
+
+function readText(file: string): string {
+  const bytes = Buffer.alloc(MAX_BYTES + 1);
+  let length: number;
+  try {
+    const descriptor = openSync(file, 'r');
+    try {
+      length = readSync(descriptor, bytes);
+    } finally {
+      closeSync(descriptor);
+    }
+  } catch (error) {
+    throw new UsageError(`${file}: cannot read it: ${describeError(error)}`);
+  }
+  if (length > MAX_BYTES) throw new UsageError(`${file}: the file is over the limit of 64 KiB`);
+  const text = new TextDecoder().decode(bytes.subarray(0, length));
+  if (/[\0\ufffd]/.test(text)) throw new UsageError(`${file}: the file is not UTF-8 text; save it as UTF-8`);
+  return text.replace(/\r\n?/g, '\n');
+}
+
+/** The offset of the deepest key on the path that the file has. */
+function offsetOf(document: Document, path: PropertyKey[]): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const key of path) {
+    const pair = isMap(node) && node.items.find((item) => isScalar(item.key) && String(item.key.value) === key);
+    if (!pair || !isScalar(pair.key)) break;
+    offset = pair.key.range?.[0] ?? offset;
+    node = pair.value;
+  }
+  return offset;
+}
+
+/** A mistyped line can turn a whole URL into a key, so only plain names are printed. */
+function printable(key: PropertyKey): string {
+  return /^[\w -]{1,64}$/.test(String(key)) ? String(key) : '<key>';
+}
+
+function explain(issue: z.core.$ZodIssue, document: Document): { path: PropertyKey[]; message: string } {
+  if (issue.code === 'unrecognized_keys') {
+    const key = issue.keys[0] ?? '';
+    const hint = /[\u00a0\p{Cf}]/u.test(key) ? 'it holds an invisible character or a no-break space' : 'check its spelling and indentation';
+    return { path: [...issue.path, key], message: `is not a known key; ${hint}` };
+  }
+  if (issue.code === 'invalid_key') return { path: issue.path, message: issue.issues[0]?.message ?? issue.message };
+  const missing = issue.path.length > 0 && issue.code === 'invalid_type' && !document.hasIn(issue.path);
+  return { path: issue.path, message: missing ? 'is required' : issue.message };
+}
+
+/** Reads a YAML file into a schema, or throws one line that names the file, the line and the key. */
+export function loadYaml<Schema extends z.ZodType>(file: string, schema: Schema): z.output<Schema> {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(readText(file), { lineCounter, prettyErrors: false, logLevel: 'error', stringKeys: true });
+  const refusal = (offset: number, message: string) => new UsageError(`${file}:${lineCounter.linePos(offset).line}: ${message}`);
+
+  const [syntax] = document.errors;
+  if (syntax) throw refusal(syntax.pos[0], SYNTAX_FAULTS[syntax.code] ?? `this is not valid YAML (${syntax.code})`);
+
+  let data: unknown;
+  try {
+    data = document.toJS() ?? {};
+  } catch {
+    let offset = 0;
+    visit(document, {
+      Alias(_, node) {
+        if (!node.resolve(document)) offset ||= node.range?.[0] ?? 0;
+      },
+    });
+    throw refusal(offset, 'a *reference has no anchor, or references nest too deeply');
+  }
+
+  const result = schema.safeParse(data);
+  if (result.success) return result.data;
+  // A misspelt key also makes the right one look missing, so it is the more useful message.
+  const { issues } = result.error;
+  const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
+  const { path, message } = issue ? explain(issue, document) : { path: [], message: 'is not valid' };
+  throw refusal(offsetOf(document, path), `${path.map(printable).join('.') || 'the file'} ${message}`);
+}

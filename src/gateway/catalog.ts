@@ -1,0 +1,33 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import type { CatalogReply } from './types.ts';
+
+const listing = z.object({ tools: z.array(z.object({ name: z.string(), description: z.string().catch('') })) });
+
+/** The list that follows `lead` in a description, up to the end of its sentence. */
+function listAfter(lead: string, description = ''): string[] {
+  return description.split(lead, 2)[1]?.split(/\.(?: |$)/, 1)[0]?.split(', ') ?? [];
+}
+
+export function readCatalog(result: unknown): CatalogReply {
+  const tools = listing.safeParse(result).data?.tools;
+  if (!tools) return { kind: 'silent', fault: 'garbage' };
+  // The shim answers with an empty list when the app is dead.
+  if (tools.length === 0) return { kind: 'silent', fault: 'empty_catalog' };
+
+  const descriptionOf = (tool: string) => tools.find(({ name }) => name === tool)?.description;
+  const hosts = {
+    http: listAfter('Bound credential hosts: ', descriptionOf('http.request')),
+    ssh: listAfter('Configured SSH hosts: ', descriptionOf('ssh.exec')),
+  };
+  // Input schemas stay out of the digest, because the shim writes their keys in no fixed order.
+  const entries = tools.map(({ name, description }) => JSON.stringify([name, description])).sort();
+  return {
+    kind: 'catalog',
+    tools: tools.length,
+    digest: createHash('sha256').update(entries.join()).digest('hex'),
+    namesHosts: hosts.http.length + hosts.ssh.length > 0,
+    names: (channel, host) =>
+      hosts[channel].some((named) => named === host || (named.startsWith('*.') && host.endsWith(named.slice(1)))),
+  };
+}

@@ -1,0 +1,46 @@
+import { randomBytes } from 'node:crypto';
+import { bareEnvironment } from '../host/command.ts';
+import { readCatalog } from './catalog.ts';
+import { gatewayEnvironment } from './install.ts';
+import { fenceTest, readHttpOutput, readSshOutput } from './outputs.ts';
+import { readReply } from './reply.ts';
+import { Shim, type ShimOptions } from './shim.ts';
+import type { Gateway, Reply } from './types.ts';
+
+/** A name without a dot can never be routed to an upstream server, so it is refused before any approval card. */
+const PROBE_TOOL = 'health_probe';
+
+export interface GatewayOptions extends Omit<ShimOptions, 'env'> {
+  home: string;
+  timeoutMs: number;
+}
+
+export function createGateway(options: GatewayOptions): Gateway {
+  const shim = new Shim({ ...options, env: { ...bareEnvironment(), ...gatewayEnvironment(options.home) } });
+
+  async function call<Output>(
+    name: string,
+    args: Record<string, unknown>,
+    timeoutMs: number,
+    readOutput: (output: Record<string, unknown>) => Output,
+  ): Promise<Reply<Output>> {
+    const answer = await shim.request({ method: 'tools/call', params: { name, arguments: args } }, timeoutMs);
+    return answer.kind === 'silent' ? answer : readReply(answer.result, name === 'ssh.exec' ? 'ssh' : 'http', readOutput);
+  }
+
+  return {
+    async catalog() {
+      const answer = await shim.request({ method: 'tools/list' }, options.timeoutMs);
+      return answer.kind === 'silent' ? answer : readCatalog(answer.result);
+    },
+    probe: () => call(PROBE_TOOL, {}, options.timeoutMs, () => undefined),
+    http: (action, timeoutMs) =>
+      call('http.request', { method: 'POST', url: action.url }, timeoutMs, (output) => readHttpOutput(output, action)),
+    ssh(action, timeoutMs) {
+      const { command, proof } = fenceTest(randomBytes(8).toString('hex'));
+      const args = { host: action.target_alias, cmd: command, timeout_s: Math.ceil(action.timeout_seconds) };
+      return call('ssh.exec', args, timeoutMs, (output) => readSshOutput(output, action, proof));
+    },
+    reset: () => shim.reset(),
+  };
+}

@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+
+export function journalPath(home: string): string {
+  return join(home, 'audit', 'audit-000001.jsonl');
+}
+
+export function socketPath(home: string): string {
+  return process.env.SALLYPORT_SOCKET || join(home, 'sallyport.sock');
+}
+
+/** What `sp` needs to find the app. */
+export function gatewayEnvironment(home: string): Record<string, string> {
+  const socket = process.env.SALLYPORT_SOCKET;
+  return { SALLYPORT_HOME: home, ...(socket && { SALLYPORT_SOCKET: socket }) };
+}
+
+/** Where a program is, given as a path or as a name on PATH. */
+export function locate(program: string): string | undefined {
+  if (program.includes('/')) return existsSync(program) ? program : undefined;
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => join(folder, program))
+    .find(existsSync);
+}
+
+export function findSp(): string | undefined {
+  const inBundle = 'Applications/Sallyport.app/Contents/MacOS/sp';
+  return locate(join('/', inBundle)) ?? locate(join(homedir(), inBundle)) ?? locate('sp');
+}
+
+/** `sp version` is the same in every release, so only the file's content shows an update. */
+export function watchBinary(sp: string): () => Promise<string | undefined> {
+  let known: { stamp: string; digest: string } | undefined;
+  return async () => {
+    try {
+      const path = locate(sp) ?? sp;
+      const stats = await stat(path);
+      const stamp = [stats.ino, stats.size, stats.ctimeMs].join();
+      if (stats.isFile() && known?.stamp !== stamp) {
+        const hash = createHash('sha256');
+        for await (const chunk of createReadStream(path)) hash.update(chunk);
+        known = { stamp, digest: hash.digest('hex') };
+      }
+      return known?.digest;
+    } catch {
+      return undefined;
+    }
+  };
+}

@@ -1,0 +1,54 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { parseJson } from './reply.ts';
+import type { HttpAction, HttpOutput, SshAction, SshOutput } from './types.ts';
+
+const opaqueId = z.string().regex(/^[0-9a-fA-F-]{6,36}$/);
+const passed = z.object({ check: z.string(), result: z.literal('ok') });
+const httpBody = passed.extend({ request_id: opaqueId });
+const sshBody = passed.extend({ receipt: opaqueId, fence: z.enum(['closed', 'unknown']).optional() });
+const status = z.int().min(100).max(599);
+const exitCode = z.int().min(-1).max(255);
+
+function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : '';
+}
+
+function compareUrl(output: Record<string, unknown>, url: string): HttpOutput['finalUrl'] {
+  const finalUrl = textOf(output.final_url);
+  if (output.cross_host_redirect_refused === true) return 'other';
+  if (!URL.canParse(finalUrl)) return 'absent';
+  return new URL(finalUrl).href === url ? 'same' : 'other';
+}
+
+export function readHttpOutput(output: Record<string, unknown>, action: HttpAction): HttpOutput {
+  // Headers never come back. A body that is not JSON arrives as `body`, and so fails here.
+  const body = httpBody.safeParse(output.json).data;
+  return {
+    status: status.safeParse(output.status).data,
+    finalUrl: compareUrl(output, action.url),
+    requestId: body?.check === action.expected_check ? body.request_id : undefined,
+  };
+}
+
+/** A command whose output differs from its text, so that a server that only echoes it is not taken to have run it. */
+export function fenceTest(nonce: string): { command: string; proof: string } {
+  return { command: `echo agent-gateway-"unfenced"-${nonce}`, proof: `agent-gateway-unfenced-${nonce}` };
+}
+
+export function readSshOutput(output: Record<string, unknown>, action: SshAction, proof: string): SshOutput {
+  const stdout = textOf(output.stdout);
+  const body = sshBody.safeParse(parseJson(stdout)).data;
+  const attested = body?.fence === 'closed' ? 'closed' : 'not_attested';
+  return {
+    commandRan: stdout.includes(proof) || textOf(output.stderr).includes(proof),
+    // An open fence counts even in a reply that is otherwise wrong.
+    fence: /"fence" ?: ?"open"/.test(stdout) ? 'open' : attested,
+    // The gateway leaves out empty fields.
+    exitCode: exitCode.safeParse(output.exit_code ?? 0).data,
+    receipt: body?.check === action.expected_check ? body.receipt : undefined,
+    peer: createHash('sha256')
+      .update(JSON.stringify([textOf(output.host), textOf(output.host_key_fingerprint)]))
+      .digest('hex'),
+  };
+}

@@ -1,0 +1,76 @@
+import * as z from 'zod';
+import type { Refusal, Reply, TransportFault } from './types.ts';
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+const toolResult = z.object({
+  content: z.tuple([z.object({ type: z.literal('text'), text: z.string() })]),
+  isError: z.boolean().optional(),
+});
+const envelope = z.object({
+  ok: z.boolean(),
+  output: z.record(z.string(), z.unknown()).catch({}),
+  error_code: z.string().catch(''),
+  reason: z.string().catch(''),
+});
+
+const refused = (refusal: Refusal): Reply<never> => ({ kind: 'refused', refusal });
+const CODES = new Map<string, Reply<never>>([
+  ['SALLYPORT_LOCKED', refused('locked')],
+  ['SALLYPORT_QUARANTINED', refused('quarantined')],
+  ['SALLYPORT_UNKNOWN_TOOL', refused('unknown_tool')],
+  ['SALLYPORT_UNKNOWN_HOST', refused('unknown_host')],
+  ['SALLYPORT_DENIED', refused('declined')],
+  ['SALLYPORT_ASK_TIMEOUT', refused('unanswered')],
+  ['SALLYPORT_NO_APPROVER', refused('no_approver')],
+  ['SALLYPORT_UNIDENTIFIABLE', refused('unidentified')],
+  ['SALLYPORT_BLOCKED', refused('blocked')],
+  ['SALLYPORT_PROVENANCE', { kind: 'error', error: 'provenance' }],
+  ['SALLYPORT_UNAVAILABLE', { kind: 'error', error: 'audit_write' }],
+  ['SALLYPORT_TIMEOUT', { kind: 'error', error: 'timeout' }],
+]);
+
+/** In order: an SSH handshake failure may arrive wrapped in a dial error. */
+const TRANSPORT_FAULTS: Record<'http' | 'ssh', [RegExp, TransportFault][]> = {
+  http: [
+    [/no such host|httpexec: no addresses for host|NSURLErrorDomain Code=-100[36]\b/, 'dns'],
+    [/exceeded its hard deadline|NSURLErrorDomain Code=-1001\b/, 'timeout'],
+    [/NSURLErrorDomain Code=-120[0-6]\b|httpexec: HTTPS is required/, 'tls'],
+    [/NSURLErrorDomain Code=-(999|1004|1009)\b/, 'connect'],
+  ],
+  ssh: [
+    [/sshexec: (host key mismatch|unknown host key)/, 'host_key'],
+    [/ssh: unable to authenticate/, 'auth'],
+    [/sshexec: command timed out/, 'timeout'],
+    [/no such host/, 'dns'],
+    [/connection refused|i\/o timeout|no route to host|network is unreachable/, 'connect'],
+  ],
+};
+
+/** The two replies that the shim words itself. */
+const APP_SILENT = /^(Sallyport isn't running|no response from Sallyport)/;
+
+/** Reduces the result of `tools/call`, whatever it holds, to a Reply. */
+export function readReply<Output>(
+  result: unknown,
+  channel: 'http' | 'ssh',
+  readOutput: (output: Record<string, unknown>) => Output,
+): Reply<Output> {
+  const call = toolResult.safeParse(result).data;
+  if (!call) return { kind: 'silent', fault: 'garbage' };
+  const { text } = call.content[0];
+  const reply = envelope.safeParse(parseJson(text)).data;
+  if (!reply) return { kind: 'silent', fault: APP_SILENT.test(text) ? 'app_silent' : 'garbage' };
+  if (reply.ok) return call.isError ? { kind: 'error', error: 'unknown' } : { kind: 'done', output: readOutput(reply.output) };
+  if (reply.error_code === 'SALLYPORT_UPSTREAM_DOWN') {
+    const match = TRANSPORT_FAULTS[channel].find(([pattern]) => pattern.test(reply.reason));
+    return { kind: 'undelivered', fault: match?.[1] ?? 'transport' };
+  }
+  return CODES.get(reply.error_code) ?? { kind: 'error', error: 'unknown' };
+}

@@ -1,0 +1,79 @@
+/** Everything that leaves this folder is one of these: enums, numbers, digests and validated ids. */
+
+export type ShimFault = 'cannot_start' | 'no_handshake' | 'timeout' | 'exited' | 'garbage' | 'flood';
+
+export interface Catalog {
+  kind: 'catalog';
+  tools: number;
+  digest: string;
+  /** Only an unlocked vault names its hosts. One that has none looks like a locked one. */
+  namesHosts: boolean;
+  /** Whether the catalog names this host among the bound HTTP hosts or in the SSH inventory. */
+  names(channel: 'http' | 'ssh', host: string): boolean;
+}
+
+export type CatalogReply = Catalog | { kind: 'silent'; fault: ShimFault | 'empty_catalog' };
+
+export type Refusal =
+  | 'locked'
+  | 'quarantined'
+  | 'unknown_tool'
+  | 'unknown_host'
+  | 'declined'
+  | 'unanswered'
+  | 'no_approver'
+  | 'unidentified'
+  | 'blocked';
+
+export type TransportFault = 'dns' | 'connect' | 'tls' | 'timeout' | 'host_key' | 'auth' | 'transport';
+
+export type Reply<Output> =
+  /** Admitted, and the target answered. */
+  | { kind: 'done'; output: Output }
+  /** Admitted, and the target did not answer. */
+  | { kind: 'undelivered'; fault: TransportFault }
+  | { kind: 'refused'; refusal: Refusal }
+  /** An answer that is none of the above. The action may have run. */
+  | { kind: 'error'; error: 'audit_write' | 'timeout' | 'provenance' | 'unknown' }
+  /** No answer from the app. */
+  | { kind: 'silent'; fault: ShimFault | 'app_silent' };
+
+export interface HttpAction {
+  url: string;
+  expected_check: string;
+}
+
+export interface HttpOutput {
+  /** Absent when the reply holds no valid status. */
+  status?: number;
+  finalUrl: 'same' | 'other' | 'absent';
+  /** Present only when the body is the expected canary's. */
+  requestId?: string;
+}
+
+export interface SshAction {
+  target_alias: string;
+  expected_check: string;
+  timeout_seconds: number;
+}
+
+export interface SshOutput {
+  commandRan: boolean;
+  fence: 'closed' | 'open' | 'not_attested';
+  exitCode?: number;
+  /** Present only when stdout is the expected canary's reply and nothing else. */
+  receipt?: string;
+  /** Digest of the address and host key that answered. */
+  peer: string;
+}
+
+export interface Gateway {
+  /** Writes no audit row. */
+  catalog(): Promise<CatalogReply>;
+  /** Writes one audit row, needs no credential and raises no approval card. */
+  probe(): Promise<Reply<unknown>>;
+  http(action: HttpAction, timeoutMs: number): Promise<Reply<HttpOutput>>;
+  ssh(action: SshAction, timeoutMs: number): Promise<Reply<SshOutput>>;
+  /** Ends `sp` and forgets its faults. The next call starts it again. */
+  reset(): void;
+}

@@ -1,0 +1,29 @@
+import { runCommand } from './command.ts';
+
+export type Presence = { kind: 'present'; pids: number[] } | { kind: 'absent' } | { kind: 'lookup_failed' };
+
+export interface AppHost {
+  find(): Promise<Presence>;
+  /** Asks Launch Services to start the app in the background, and tells whether it agreed. */
+  launch(): Promise<boolean>;
+}
+
+const LAUNCH_TIMEOUT_MS = 15_000;
+
+export function createAppHost(name: string, timeoutMs: number, signal: AbortSignal): AppHost {
+  // pgrep reads a regular expression, and without -U it would find another user's copy.
+  const pattern = name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  const lookup = ['pgrep', '-x', '-U', String(process.getuid?.()), pattern];
+  return {
+    async find() {
+      const result = await runCommand(lookup, { timeoutMs, signal });
+      if (result.kind !== 'exited' || result.code > 1) return { kind: 'lookup_failed' };
+      if (result.code === 1) return { kind: 'absent' };
+      return { kind: 'present', pids: (result.output.match(/^\d+$/gm) ?? []).map(Number) };
+    },
+    async launch() {
+      const result = await runCommand(['open', '-g', '-a', name], { timeoutMs: LAUNCH_TIMEOUT_MS, signal });
+      return result.kind === 'exited' && result.code === 0;
+    },
+  };
+}

@@ -1,0 +1,148 @@
+import type { Catalog } from '../../gateway/types.ts';
+import type { Records, Report } from '../../model/report.ts';
+import { type CheckName, isUnlocked } from '../../model/states.ts';
+import type { Context } from '../context.ts';
+import { hasCanary } from '../due.ts';
+import { Run } from '../run.ts';
+import { checkApp } from '../steps/app.ts';
+import { checkAudit } from '../steps/audit.ts';
+import { concludeEvents } from '../steps/call.ts';
+import { checkMcp } from '../steps/mcp.ts';
+import { checkVault, sendable } from '../steps/vault.ts';
+import { skipCanaries } from '../unattended.ts';
+import { Ration } from './ration.ts';
+import type { Tally } from './tally.ts';
+
+/** A longer pass over the journal goes on in the background, so that the other checks keep their interval. */
+const AUDIT_PATIENCE_MS = 2000;
+
+/** The unattended lane as the resident exporter runs it: the free checks every time, the vault probe on a ration. */
+export class Patrol {
+  /** Digest of the `sp` binary, where canaries make it matter. */
+  binary?: string;
+  readonly #context: Context;
+  readonly #tally: Tally;
+  readonly #ration: Ration;
+  readonly #onError: (error: unknown) => void;
+  #pids: number[] = [];
+  #sleeps = 0;
+  #auditing = false;
+  #first = true;
+
+  constructor(context: Context, tally: Tally, onError: (error: unknown) => void) {
+    this.#context = context;
+    this.#tally = tally;
+    this.#ration = new Ration(context.config.unattended);
+    this.#onError = onError;
+  }
+
+  /** Returns no report when the host slept meanwhile, because every deadline in flight then expires falsely. */
+  async cycle(): Promise<Report | undefined> {
+    const context = this.#context;
+    const { sleeps } = await context.clock.readWithPower();
+    const run = new Run(context, 'unattended');
+    const restarted = this.#noteProcess(await checkApp(context, run));
+    // An updated app does not trust the old `sp`, and faults from before a sleep say nothing about now.
+    if (restarted || (sleeps !== this.#sleeps && this.#stored('mcp')?.outcome !== 'ready')) context.gateway.reset();
+    this.#sleeps = sleeps;
+
+    const catalog = await checkMcp(context, run);
+    await this.#watchVault(run, catalog);
+    if (run.slept) {
+      this.#ration.forget();
+      if (run.records.mcp?.outcome !== 'ready') context.gateway.reset();
+      return undefined;
+    }
+    // Only once, so that a `check` with a newer config is not overwritten until we have reloaded.
+    if (this.#first) skipCanaries(context, run);
+    this.#first = false;
+    if (hasCanary(context.config)) this.binary = await context.binaryDigest();
+
+    await this.#audit(run);
+    const confirmed: CheckName[] = ['app', 'mcp', 'vault', 'audit_event'];
+    return context.store.folder.transaction(() => {
+      const report = run.publish(this.#carried());
+      this.#tally.confirm(run.records.audit ? [...confirmed, 'audit'] : confirmed, sleeps);
+      this.#noteVault(report, catalog);
+      return report;
+    });
+  }
+
+  #stored(check: CheckName) {
+    return this.#context.store.status.read().checks[check]?.record;
+  }
+
+  /** What a report says of the checks that this cycle did not repeat. */
+  #carried(): Records {
+    const skipped = new Run(this.#context, 'unattended');
+    skipCanaries(this.#context, skipped);
+    const audit = this.#tally.isFresh('audit', this.#context.config) ? this.#stored('audit') : undefined;
+    return { ...skipped.records, audit, vault: this.#stored('vault'), audit_event: this.#stored('audit_event') };
+  }
+
+  #noteProcess(pids: number[]): boolean {
+    if (pids.length === 0) return false;
+    const restarted = this.#pids.length > 0 && !pids.some((pid) => this.#pids.includes(pid));
+    if (restarted) this.#tally.restarts++;
+    this.#pids = pids;
+    return restarted;
+  }
+
+  async #watchVault(run: Run, catalog: Catalog | undefined): Promise<void> {
+    const context = this.#context;
+    if (!catalog) {
+      this.#ration.forget();
+      run.conclude('vault', { cause: 'unreachable' });
+      concludeEvents(run);
+      return;
+    }
+    const signs = {
+      time: context.clock.read(),
+      catalog,
+      journalHead: await context.journal.head(),
+      restarts: this.#tally.restarts,
+      vault: this.#stored('vault')?.outcome,
+    };
+    if (!this.#stored('audit_event')) this.#ration.forget();
+    const plan = this.#ration.plan(signs, sendable(context));
+    if (!plan) return;
+    await checkVault(context, run, plan.actions);
+    concludeEvents(run);
+    const vault = run.records.vault?.outcome;
+    // Only our own rows are explained. One more may be a lock that came just after the probe.
+    const ours = run.claims.reduce((rows, { event }) => rows + (event?.first_sequence ? event.rows_expected : 0), 0);
+    const journalHead = signs.journalHead === undefined ? undefined : signs.journalHead + ours;
+    const conclusive = vault !== 'unavailable' && run.records.audit_event?.outcome !== 'missing';
+    this.#ration.probed(plan, { ...signs, vault, journalHead }, conclusive);
+  }
+
+  #noteVault(report: Report, catalog: Catalog | undefined): void {
+    this.#context.store.status.update((status) => {
+      if (report.vault === 'locked' && status.schedule_held) return { ...status, schedule_held: false };
+      const changed = isUnlocked(report.vault) && catalog && status.unlocked_catalog !== catalog.digest;
+      return changed ? { ...status, unlocked_catalog: catalog.digest } : status;
+    });
+  }
+
+  async #audit(run: Run): Promise<void> {
+    if (this.#auditing) return;
+    this.#auditing = true;
+    const context = this.#context;
+    const own = new Run(context, 'unattended');
+    own.header.run_id = run.header.run_id;
+    const pass = checkAudit(context, own).finally(() => {
+      this.#auditing = false;
+    });
+    const publishLate = () => {
+      own.publish();
+      this.#tally.confirm(['audit'], context.clock.read().sleeps);
+    };
+    let timer: NodeJS.Timeout | undefined;
+    const patience = new Promise<undefined>((resolve) => {
+      timer = setTimeout(resolve, AUDIT_PATIENCE_MS, undefined);
+    });
+    const record = await Promise.race([pass, patience]).finally(() => clearTimeout(timer));
+    if (record) run.records.audit = record;
+    else pass.then(publishLate).catch(this.#onError);
+  }
+}

@@ -1,0 +1,153 @@
+import type { Config } from '../../config/load.ts';
+import { errorCode } from '../../model/errors.ts';
+import type { Log } from '../../model/log.ts';
+import { type Report, recordIn } from '../../model/report.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { CANARIES, CHECKS, type CheckName, isCanary, isFailing } from '../../model/states.ts';
+import type { Context, Host } from '../context.ts';
+import { runCredentialed } from '../credentialed.ts';
+import { reconcileTargets } from '../targets.ts';
+import { Patrol } from './patrol.ts';
+import { Schedule } from './schedule.ts';
+import { Tally } from './tally.ts';
+import { Timeline } from './timeline.ts';
+import { takeSnapshot } from './view.ts';
+
+/** Failing seconds that a SIGKILL may lose. */
+const UNWRITTEN_SECONDS = 30;
+
+export interface ResidentOptions {
+  host: Host;
+  log: Log;
+  createContext(config: Config, host: Host, signal: AbortSignal): Context;
+  /** Runs the lane inside a trace, if the config asks for one. */
+  traced(config: Config, lane: (traceId?: string) => Promise<Report>): Promise<Report>;
+}
+
+interface Setup {
+  context: Context;
+  patrol: Patrol;
+  abort: AbortController;
+}
+
+/** The resident exporter, without its timers: the caller decides when to `cycle` and to `tick`. */
+export class Resident {
+  readonly timeline: Timeline;
+  readonly #options: ResidentOptions;
+  readonly #tally: Tally;
+  readonly #schedule = new Schedule();
+  readonly #logged = new Map<CheckName, string>();
+  #setup: Setup;
+  #reload: Snapshot['reload'];
+  #wasSaved = true;
+
+  constructor(config: Config, options: ResidentOptions) {
+    this.#options = options;
+    this.#tally = new Tally(options.host);
+    this.timeline = new Timeline(options.host.store);
+    this.#setup = this.#prepare(config);
+    this.#reload = { successful: true, lastSuccessMs: options.host.system.nowMs() };
+  }
+
+  get config(): Config {
+    return this.#setup.context.config;
+  }
+
+  /** Switches to a new config, or notes that there is none to switch to. */
+  reload(config: Config | undefined): void {
+    this.#reload = config ? { successful: true, lastSuccessMs: this.#options.host.system.nowMs() } : { ...this.#reload, successful: false };
+    if (!config) return;
+    this.#setup.abort.abort();
+    this.#setup = this.#prepare(config);
+  }
+
+  snapshot(): Snapshot {
+    const { context, patrol } = this.#setup;
+    const snapshot = { ...takeSnapshot(context, this.#tally, patrol.binary), reload: this.#reload };
+    this.timeline.note(snapshot);
+    return snapshot;
+  }
+
+  tick(): void {
+    this.snapshot();
+    this.#tally.flush(UNWRITTEN_SECONDS);
+  }
+
+  /** One run of the unattended lane, and one of the credentialed lane if it is due. It never throws. */
+  async cycle(): Promise<void> {
+    const setup = this.#setup;
+    try {
+      const report = await setup.patrol.cycle();
+      const { due } = this.snapshot();
+      this.#tally.flush();
+      if (report && this.#logChanges(report)) this.#options.host.store.reports.save(report);
+      this.#watchDisk();
+      const wanted = due.length > 0 && !setup.context.store.status.read().schedule_held;
+      if (report && this.#schedule.shouldRun(this.config, report, setup.context.clock.read(), wanted)) await this.#runScheduled(setup.context);
+    } catch (error) {
+      this.#logError(setup.abort.signal, error);
+    }
+  }
+
+  stop(): void {
+    this.#setup.abort.abort();
+    this.snapshot();
+    this.#tally.flush();
+    this.timeline.save();
+    this.#options.host.store.retryUnsaved();
+  }
+
+  #prepare(config: Config): Setup {
+    const abort = new AbortController();
+    const context = this.#options.createContext(config, this.#options.host, abort.signal);
+    reconcileTargets(context);
+    return { context, abort, patrol: new Patrol(context, this.#tally, (error) => this.#logError(abort.signal, error)) };
+  }
+
+  async #runScheduled(context: Context): Promise<void> {
+    const { log, traced } = this.#options;
+    // Held from the start, so that an exporter that keeps restarting does not keep raising cards.
+    context.store.status.update((status) => ({ ...status, schedule_held: true }));
+    const report = await traced(context.config, (traceId) =>
+      runCredentialed(context, {
+        scheduled: true,
+        traceId,
+        onApproval: (check, waitSeconds) => log.info({ check, wait_seconds: waitSeconds }, 'waiting for approval in the app, if it asks'),
+      }),
+    );
+    context.store.reports.save(report);
+    const outcomes = Object.fromEntries(CANARIES.map((canary) => [canary, report[canary]]));
+    log.info({ run_id: report.run_id, ...outcomes, severity_class: report.severity_class }, `credentialed run: ${report.reason}`);
+  }
+
+  /** A steady day logs nothing, because launchd never rotates a log. Tells whether anything changed. */
+  #logChanges(report: Report): boolean {
+    const { log } = this.#options;
+    log.debug({ run_id: report.run_id, severity_class: report.severity_class }, report.reason);
+    let changed = false;
+    for (const check of CHECKS) {
+      const record = recordIn(report, check);
+      if (!record || isCanary(check) || this.#logged.get(check) === record.cause) continue;
+      this.#logged.set(check, record.cause);
+      const fields = { run_id: report.run_id, check, state: record.outcome, cause: record.cause };
+      log[isFailing(record.severity_class) ? 'warn' : 'info'](fields, record.reason);
+      changed = true;
+    }
+    return changed;
+  }
+
+  #watchDisk(): void {
+    const { store } = this.#options.host;
+    store.retryUnsaved();
+    if (this.#wasSaved && !store.saved) {
+      this.#options.log.error({ cause: store.folder.lastError }, 'cannot write the state folder; results are held in memory');
+    }
+    this.#wasSaved = store.saved;
+  }
+
+  #logError(signal: AbortSignal, error: unknown): void {
+    if (signal.aborted) return;
+    // The message stays out: it could quote anything. Results go stale, and so stop passing, until a cycle succeeds.
+    this.#options.log.error({ error: error instanceof Error ? error.name : 'unknown', code: errorCode(error) }, 'a cycle failed');
+  }
+}

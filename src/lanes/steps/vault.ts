@@ -1,0 +1,73 @@
+import { rowsOwed } from '../../checks/audit-event.ts';
+import { judgeProbe, judgeUnrefused } from '../../checks/vault.ts';
+import type { Reply } from '../../gateway/types.ts';
+import { CANARIES, type Canary } from '../../model/states.ts';
+import type { CauseOf } from '../../model/verdict.ts';
+import type { Context } from '../context.ts';
+import type { Run } from '../run.ts';
+import { reviewNeeded } from '../targets.ts';
+import { call } from './call.ts';
+
+const MAX_TRIALS = 3;
+
+export async function probe(context: Context, run: Run): Promise<Reply<unknown>> {
+  return (await call(context, run, () => context.gateway.probe())).reply;
+}
+
+/** The canaries whose action may be sent. */
+export function sendable({ config, store }: Context): Canary[] {
+  return CANARIES.filter((canary) => config.canaries[canary] && !reviewNeeded(canary, config, store.pins.read()));
+}
+
+/** No approval time is added: if the vault was unlocked just now, giving up withdraws the card. */
+function sendAction({ config, gateway }: Context, canary: Canary): Promise<Reply<unknown>> {
+  const { http, ssh } = config.canaries;
+  if (canary === 'http' && http) return gateway.http(http, http.timeout_seconds * 1000);
+  if (canary === 'ssh' && ssh) return gateway.ssh(ssh, ssh.timeout_seconds * 1000);
+  throw new Error('the canary is not configured');
+}
+
+/** Sends a real action to a vault that said it was locked when the journal stood at `lockedAt`. */
+async function requireRefusal(context: Context, run: Run, canary: Canary, lockedAt: number | undefined): Promise<CauseOf<'vault'>> {
+  for (let trial = 1, start = lockedAt; ; trial++) {
+    const { reply } = await call(context, run, () => sendAction(context, canary));
+    if (reply.kind === 'refused' && (reply.refusal === 'locked' || reply.refusal === 'quarantined')) return reply.refusal;
+    const beforeProbe = await context.journal.head();
+    const cause = judgeUnrefused(reply, await probe(context, run));
+    if (cause !== 'bypassed' && cause !== 'no_refusal') return cause;
+    // An unlock and a new lock between the two probes would look the same, but for the two rows that they add.
+    const end = await context.journal.head();
+    const ours = 2 + rowsOwed(reply);
+    const explained = start === undefined || end === undefined || end - start < ours + 2;
+    if (explained || trial === MAX_TRIALS) return cause;
+    start = beforeProbe;
+  }
+}
+
+/** A refusal with the vault unlocked stands until a later canary action is admitted. */
+export function unlockedCause({ store }: Context, run: Run): 'unlocked' | 'denied' {
+  const { checks } = store.status.read();
+  const denied = CANARIES.some((canary) => {
+    const fresh = run.records[canary];
+    const latest = !fresh || ['skipped', 'not-approved'].includes(fresh.outcome) ? checks[canary]?.record : fresh;
+    return fresh?.cause !== 'not_configured' && latest?.stage === 'gateway_denied';
+  });
+  return denied ? 'denied' : 'unlocked';
+}
+
+/** Reads the vault's state. While it is locked, each of `actions` is sent for real and must be refused. */
+export async function checkVault(context: Context, run: Run, actions: Canary[]): Promise<void> {
+  const conclude = run.begin('vault');
+  const start = await context.journal.head();
+  let cause = judgeProbe(await probe(context, run));
+  let refused = 0;
+  for (const canary of actions) {
+    if (cause !== 'locked') break;
+    cause = await requireRefusal(context, run, canary, start === undefined ? undefined : start + refused);
+    if (cause === 'locked') refused++;
+  }
+  conclude({
+    cause: cause === 'unlocked' ? unlockedCause(context, run) : cause,
+    evidence: { actions_refused: refused || undefined },
+  });
+}

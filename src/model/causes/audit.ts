@@ -1,0 +1,56 @@
+import { ACCEPT, type Causes, DOCTOR } from './cause.ts';
+
+function broken(reason: string) {
+  const next = `Copy the gateway's audit folder somewhere safe and find out who changed it. If you reset the vault yourself, or when the review is done, ${ACCEPT}`;
+  return { state: 'broken', incident: 'audit_broken', reason, next } as const;
+}
+
+function unverifiable(reason: string, next: string) {
+  return { state: 'unverifiable', reason, next } as const;
+}
+
+export const AUDIT_CAUSES = {
+  intact: { state: 'verified', reason: 'every row of the journal is linked, signed and as it was witnessed' },
+  never_seen: unverifiable('there is no audit journal', 'Open the app once, and check gateway.home.'),
+  empty: unverifiable('the audit journal has no rows yet', 'Unlock the vault once, which writes a row.'),
+  unreadable: unverifiable('the audit journal cannot be read', 'Run the exporter as the user who runs the app, and check gateway.home.'),
+  write_in_progress: unverifiable('the last row of the journal is not complete yet', 'Check again in a few seconds.'),
+  witness_damaged: unverifiable(
+    "the exporter's record of the journal is damaged or gone",
+    `Restore witness.json in the state folder from a backup or, to trust the journal as it is now, ${ACCEPT}`,
+  ),
+  command_cannot_run: unverifiable('checks.audit.command could not run to its end', DOCTOR),
+  command_timeout: unverifiable('checks.audit.command timed out', 'Raise checks.audit.timeout_seconds, or remove the command.'),
+  command_failed: broken('checks.audit.command reported a failure'),
+  malformed_row: broken('a journal row is malformed'),
+  oversized_row: broken('a journal row is over 1 MiB'),
+  torn_row: broken('the journal ends in the middle of a row'),
+  out_of_sequence: broken('a journal row was removed, repeated or moved'),
+  broken_link: broken('a journal row does not follow from the one before it'),
+  edited_row: broken('a journal row was edited'),
+  unsigned_row: broken('a journal row is not signed'),
+  foreign_signature: broken("a journal row is not signed by the journal's key"),
+  truncated: broken('witnessed rows were cut off the journal'),
+  rewritten: broken('the journal was rolled back and written again'),
+  replaced: broken('the journal was replaced by another chain'),
+  disappeared: broken('the witnessed journal is gone'),
+} as const satisfies Causes<'audit'>;
+
+export const EVENT_CAUSES = {
+  present: { state: 'present', reason: 'our calls added their rows to the journal' },
+  delayed: { state: 'delayed', reason: 'the rows of a call arrived after its reply, within the window' },
+  no_call: { state: 'skipped', reason: 'no call was answered that must leave a row' },
+  no_journal: { state: 'skipped', reason: "the journal's last row could not be read" },
+  denial_missing: {
+    state: 'missing',
+    reason: 'a call that the gateway turned down is not on record in the journal',
+    next: 'Check for a full disk, then quit and reopen the app.',
+  },
+  action_missing: {
+    state: 'missing',
+    severity: 'security',
+    incident: 'audit_event_missing',
+    reason: 'the gateway performed an action without recording it',
+    next: `Stop your agents, since their actions may go unrecorded too, and reopen the app. After the review, ${ACCEPT}`,
+  },
+} as const satisfies Causes<'audit_event'>;

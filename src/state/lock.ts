@@ -1,0 +1,57 @@
+import { readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { errorCode } from '../model/errors.ts';
+
+const RETRY_MS = 5;
+/** A holder needs milliseconds. One that keeps the lock for this many retries is a reused process id. */
+const MAX_RETRIES = 600;
+
+function holderOf(path: string): number | undefined {
+  try {
+    return Number(readlinkSync(path));
+  } catch {
+    return undefined;
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return pid !== process.pid && process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) === 'EPERM';
+  }
+}
+
+/** A symbolic link is made with its content in one step, so a lock always names its holder. */
+function tryTake(path: string): boolean {
+  try {
+    symlinkSync(String(process.pid), path);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return false;
+    throw error;
+  }
+}
+
+/**
+ * Takes a lock between processes and returns its release. A dead holder is known by its process id: the lock libraries
+ * go by file age, which sleep and clock steps make meaningless.
+ */
+export function takeLock(path: string): () => void {
+  const release = () => rmSync(path, { force: true, recursive: true });
+  let waited = { holder: undefined as number | undefined, retries: 0 };
+  while (!tryTake(path)) {
+    const holder = holderOf(path);
+    waited = Object.is(holder, waited.holder) ? { holder, retries: waited.retries + 1 } : { holder, retries: 0 };
+    if (waited.retries > MAX_RETRIES || (holder !== undefined && !isRunning(holder))) {
+      // Under a second lock, or two waiters could each remove the lock that the other has just taken.
+      const releaseTakeover = takeLock(`${path}.takeover`);
+      if (Object.is(holderOf(path), holder)) release();
+      releaseTakeover();
+    } else {
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+    }
+  }
+  return () => {
+    if (holderOf(path) === process.pid) release();
+  };
+}
