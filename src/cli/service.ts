@@ -1,0 +1,85 @@
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Command } from 'commander';
+import type { CommonOptions } from './options.ts';
+
+interface ServiceFlags extends CommonOptions {
+  'web.listenAddress'?: string;
+  'web.config.file'?: string;
+  'web.allowUnauthenticated'?: boolean;
+  'log.level'?: string;
+  dryRun?: boolean;
+}
+
+const say = (line: string): void => void process.stdout.write(`${line}\n`);
+
+/** launchd starts a job in `/`, so paths are made absolute. */
+function serveArguments(flags: ServiceFlags): string[] {
+  const absolute = (path?: string): string | undefined => (path === undefined ? undefined : resolve(path));
+  const values = Object.entries({
+    'config.file': absolute(flags['config.file']),
+    'web.listen-address': flags['web.listenAddress'],
+    'web.config.file': absolute(flags['web.config.file']),
+    'log.level': flags['log.level'],
+  });
+  return [
+    'serve',
+    ...values.flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`)),
+    ...(flags['web.allowUnauthenticated'] ? ['--web.allow-unauthenticated'] : []),
+  ];
+}
+
+async function install(flags: ServiceFlags): Promise<void> {
+  const { logFile, plistFile, renderPlist } = await import('../host/launchd/agent.ts');
+  const { agentCommand, installService } = await import('../host/launchd/install.ts');
+  // Bundled, this module is a file in dist/.
+  const command = agentCommand(fileURLToPath(new URL('main.js', import.meta.url)), serveArguments(flags));
+  if (flags.dryRun) {
+    process.stdout.write(renderPlist(command));
+    process.stderr.write(`Would write this to ${plistFile()} and load it with launchctl.\n`);
+    return;
+  }
+  await installService(command);
+  say(`Installed ${plistFile()}\nIt logs to ${logFile()}\nSee that it runs: agent-gateway-exporter service status`);
+}
+
+async function uninstall(flags: ServiceFlags): Promise<void> {
+  const { plistFile } = await import('../host/launchd/agent.ts');
+  if (flags.dryRun) return say(`Would stop the agent with launchctl and remove ${plistFile()}`);
+  const { uninstallService } = await import('../host/launchd/install.ts');
+  say(uninstallService() === 'removed' ? `Removed ${plistFile()}` : 'The service is not installed.');
+}
+
+async function status(): Promise<void> {
+  const { describeStatus, serviceStatus } = await import('../host/launchd/status.ts');
+  const { NoLaunchdError } = await import('../host/launchd/launchctl.ts');
+  const current = serviceStatus();
+  if (current.state === 'unsupported') throw new NoLaunchdError();
+  say(describeStatus(current));
+  process.exitCode = current.state === 'running' ? 0 : 1;
+}
+
+export function register(program: Command): void {
+  // Declared on the parent, commander takes the flag before or after the subcommand's name.
+  const service = program
+    .command('service')
+    .description('run serve at login, as a macOS LaunchAgent')
+    .option('--config.file <path>', 'the config that the installed agent reads')
+    .configureHelp({ showGlobalOptions: true });
+
+  service
+    .command('install')
+    .description('write the LaunchAgent and start or restart it')
+    .option('--web.listen-address <address>', 'passed to serve')
+    .option('--web.config.file <path>', 'passed to serve')
+    .option('--web.allow-unauthenticated', 'passed to serve')
+    .option('--log.level <level>', 'passed to serve')
+    .option('--dry-run', 'print the plist and change nothing')
+    .action((_flags: ServiceFlags, command: Command) => install(command.optsWithGlobals<ServiceFlags>()));
+  service
+    .command('uninstall')
+    .description('stop the LaunchAgent and remove it')
+    .option('--dry-run', 'say what would be removed')
+    .action(uninstall);
+  service.command('status').description('say whether the LaunchAgent runs; exit 0 only if it does').action(status);
+}

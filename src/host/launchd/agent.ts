@@ -1,0 +1,73 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { build, parse } from 'plist';
+import * as z from 'zod';
+import { UsageError } from '../../model/errors.ts';
+
+export const LABEL = 'local.agent-gateway-exporter';
+/** The PATH that launchd gives a job. */
+export const BARE_PATH = '/usr/bin:/bin:/usr/sbin:/sbin';
+const RESTART_SECONDS = 60;
+const LOG_LINES_KEPT = 2000;
+
+export const plistFile = (): string => join(homedir(), 'Library/LaunchAgents', `${LABEL}.plist`);
+export const logFile = (): string => join(homedir(), 'Library/Logs/agent-gateway-exporter.log');
+
+/** What the agent runs: `node entry ...args`. */
+export interface AgentCommand {
+  node: string;
+  entry: string;
+  args: string[];
+}
+
+// launchd never rotates a log and restarts a failing job for ever, so each start folds repeated lines and drops old
+// ones. `exec` leaves no shell behind: launchd's signals reach Node, and Node is the parent that the gateway approves.
+// Paths arrive as arguments, so none is ever read as shell code.
+const LAUNCHER = [
+  'umask 077',
+  'log=$1',
+  'shift',
+  'mkdir -p "$(dirname "$log")"',
+  `[ -f "$log" ] && uniq <"$log" | tail -n ${LOG_LINES_KEPT} >"$log.new" && mv -f "$log.new" "$log"`,
+  'exec "$@" >>"$log" 2>&1',
+].join('; ');
+
+/** The variables that say where the gateway is, so that the agent watches the same one as a `check` in this shell. */
+export function agentEnvironment(): Record<string, string> {
+  const entries = ['SALLYPORT_HOME', 'SALLYPORT_SOCKET'].flatMap((name) => {
+    const path = process.env[name];
+    return path ? [[name, resolve(path)]] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function renderPlist({ node, entry, args }: AgentCommand): string {
+  const programArguments = ['/bin/sh', '-c', LAUNCHER, LABEL, logFile(), node, entry, ...args];
+  const environment = agentEnvironment();
+  if ([...programArguments, ...Object.values(environment)].some((text) => /\p{Cc}/u.test(text))) {
+    throw new UsageError('a path or flag holds a control character, which a plist cannot carry');
+  }
+  return `${build({
+    Label: LABEL,
+    ProgramArguments: programArguments,
+    EnvironmentVariables: environment,
+    RunAtLoad: true,
+    // Also after exit 64, so that the exporter comes back by itself once its config is mended.
+    KeepAlive: true,
+    ThrottleInterval: RESTART_SECONDS,
+    // Any other type lets macOS throttle the job, and a late timer looks like sleep or a timeout.
+    ProcessType: 'Interactive',
+  })}\n`;
+}
+
+const Installed = z.object({ ProgramArguments: z.array(z.string()) });
+
+/** The command in a plist that `renderPlist` wrote, or undefined for any other text. */
+export function parsePlist(text: string): AgentCommand | undefined {
+  try {
+    const [, , , label, , node, entry, ...args] = Installed.parse(parse(text)).ProgramArguments;
+    return label === LABEL && node && entry ? { node, entry, args } : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,70 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { homedir, userInfo } from 'node:os';
+import { dirname } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { describeError, UsageError } from '../../model/errors.ts';
+import { type AgentCommand, agentEnvironment, BARE_PATH, plistFile, renderPlist } from './agent.ts';
+import { findJob, loadJob, unloadJob } from './launchctl.ts';
+import { isShortLived, stableNode, stablePath } from './stable-path.ts';
+
+const CHECK_TIMEOUT_MS = 30_000;
+
+/** This very program, with `args`, as launchd should run it. */
+export function agentCommand(entry: string, args: string[]): AgentCommand {
+  const command = { node: stableNode(process.execPath, process.env.PATH), entry: stablePath(entry), args };
+  if (isShortLived(command.entry)) {
+    throw new UsageError('this copy is in a temporary folder; install the package globally, then run service install');
+  }
+  return command;
+}
+
+/** Has the command check its config in launchd's bare environment, so that a fault shows now and not in a log. */
+function rehearse({ node, entry, args }: AgentCommand): void {
+  const { status, stderr, error } = spawnSync(node, [entry, ...args, '--config.check'], {
+    cwd: '/',
+    env: { HOME: homedir(), PATH: BARE_PATH, ...agentEnvironment() },
+    encoding: 'utf8',
+    timeout: CHECK_TIMEOUT_MS,
+  });
+  if (status === 0) return;
+  const reason = error ? describeError(error) : (/^error: (.*)/m.exec(stderr)?.[1] ?? `exit code ${status}`);
+  throw new UsageError(`serve would not start, so nothing was changed: ${reason}`);
+}
+
+function refuseSudo(): void {
+  if (process.env.SUDO_UID && process.env.SUDO_UID !== String(userInfo().uid)) {
+    throw new UsageError('run service without sudo: the agent must belong to the user who runs the gateway');
+  }
+}
+
+/** Writes the plist and starts the agent. One that already runs is restarted, which also picks up an upgrade. */
+export async function installService(command: AgentCommand): Promise<void> {
+  refuseSudo();
+  const plist = renderPlist(command);
+  const job = findJob();
+  rehearse(command);
+  try {
+    mkdirSync(dirname(plistFile()), { recursive: true });
+    // launchd ignores a plist that others can write.
+    await writeFileAtomic(plistFile(), plist, { mode: 0o644 });
+  } catch (error) {
+    throw new UsageError(`cannot write ${plistFile()}: ${describeError(error)}`);
+  }
+  if (job.state !== 'unloaded') unloadJob();
+  await loadJob(plistFile());
+}
+
+/** Stops the agent and removes its plist. The config, the state folder and the log stay. */
+export function uninstallService(): 'removed' | 'absent' {
+  refuseSudo();
+  const loaded = findJob().state !== 'unloaded';
+  if (!loaded && !existsSync(plistFile())) return 'absent';
+  if (loaded) unloadJob();
+  try {
+    rmSync(plistFile(), { force: true });
+  } catch (error) {
+    throw new UsageError(`cannot remove ${plistFile()}: ${describeError(error)}`);
+  }
+  return 'removed';
+}
