@@ -7,6 +7,8 @@ rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
   entryPoints: {
     main: 'src/main.ts',
+    'simulator-app': 'src/simulator/app.ts',
+    'simulator-sp': 'src/simulator/sp.ts',
   },
   outdir: 'dist',
   bundle: true,

@@ -62,7 +62,11 @@ interface WalkOptions {
 }
 
 /** Moves the chain along the file. After a fault, the bad row is `chain.sequence + 1`. */
-export function walk(file: JournalFile, chain: Chain, options: WalkOptions = {}): Promise<RowFault | 'unterminated' | undefined> {
+export function walk(
+  file: JournalFile,
+  chain: Chain,
+  options: WalkOptions = {},
+): Promise<RowFault | 'unterminated' | undefined> {
   return withBuffer(async (buffer) => {
     while (chain.length < file.size) {
       const chunk = await readAt(file, buffer, chain.length, file.size);

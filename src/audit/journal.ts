@@ -119,7 +119,8 @@ export class Journal {
   }
 
   #judgeTail(finding: Finding, look: Look): Finding {
-    if (finding.kind !== 'unverifiable' || finding.why !== 'write_in_progress' || typeof look === 'string') return finding;
+    if (finding.kind !== 'unverifiable' || finding.why !== 'write_in_progress' || typeof look === 'string')
+      return finding;
     if (this.#system.nowMs() - Math.min(look.mtimeMs, look.ctimeMs) < TORN_AFTER_MS) return finding;
     // It may have been finished since we looked.
     if (stampOf(this.#look()) !== stampOf(look)) return finding;

@@ -38,7 +38,12 @@ function resume(witness: Witness, digest: Hash): Chain {
 }
 
 /** One pass: the witnessed part by digest, unless `trusted` stands in for reading it, and then each new row in full. */
-export async function runPass(file: JournalFile, known?: Witness, trusted?: Hash, onProgress?: Progress): Promise<Pass> {
+export async function runPass(
+  file: JournalFile,
+  known?: Witness,
+  trusted?: Hash,
+  onProgress?: Progress,
+): Promise<Pass> {
   let chain = emptyChain();
   if (known) {
     const digest = trusted && file.size >= known.length ? trusted.copy() : await digestPrefix(file, known.length);

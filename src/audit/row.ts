@@ -35,6 +35,7 @@ export function parseRow(line: string): Row | undefined {
 export function chainFault(row: Row, previousSequence: number, previousHash: string): RowFault | undefined {
   if (row.seq !== previousSequence + 1) return 'out_of_sequence';
   if (row.prev_hash !== previousHash) return 'broken_link';
-  if (hash('sha256', `${row.prev_hash}{"sealed":"${row.sealed}","seq":${row.seq}}`) !== row.this_hash) return 'edited_row';
+  if (hash('sha256', `${row.prev_hash}{"sealed":"${row.sealed}","seq":${row.seq}}`) !== row.this_hash)
+    return 'edited_row';
   return row.sig === '' ? 'unsigned_row' : undefined;
 }

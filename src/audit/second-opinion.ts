@@ -4,7 +4,10 @@ import type { Evidence } from '../model/record.ts';
 export type SecondOpinion = NonNullable<Evidence['second_opinion']>;
 
 /** Runs `checks.audit.command`. Its output is searched for one word and then dropped. */
-export async function askSecondOpinion(command: string[], limits: Parameters<typeof runCommand>[1]): Promise<SecondOpinion> {
+export async function askSecondOpinion(
+  command: string[],
+  limits: Parameters<typeof runCommand>[1],
+): Promise<SecondOpinion> {
   const result = await runCommand(command, limits);
   if (result.kind === 'timeout') return 'timeout';
   // 126 and 127 are how a script says that it could not run a program.

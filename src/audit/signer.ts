@@ -9,7 +9,10 @@ export interface Signer {
 
 export function toSigner(point: string): Signer {
   const coordinate = (from: number) => Buffer.from(point.slice(from, from + 64), 'hex').toString('base64url');
-  return { point, key: createPublicKey({ format: 'jwk', key: { kty: 'EC', crv: 'P-256', x: coordinate(2), y: coordinate(66) } }) };
+  return {
+    point,
+    key: createPublicKey({ format: 'jwk', key: { kty: 'EC', crv: 'P-256', x: coordinate(2), y: coordinate(66) } }),
+  };
 }
 
 /** The signature is over the hex text of the hash, not over its bytes. */

@@ -3,7 +3,12 @@ import type { Verdict } from '../model/verdict.ts';
 
 export type Launch = 'not_tried' | 'over_limit' | 'refused' | 'started';
 
-const ABSENT_AFTER = { not_tried: 'absent', over_limit: 'launch_limit', refused: 'launch_failed', started: 'did_not_stay_up' } as const;
+const ABSENT_AFTER = {
+  not_tried: 'absent',
+  over_limit: 'launch_limit',
+  refused: 'launch_failed',
+  started: 'did_not_stay_up',
+} as const;
 
 export function judgeApp(presence: Presence, launch: Launch): Verdict<'app'> {
   if (presence.kind === 'lookup_failed') return { cause: 'lookup_failed' };

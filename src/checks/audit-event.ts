@@ -24,7 +24,8 @@ export function judgeEvents(claims: Claim[]): Verdict<'audit_event'> {
   const sequences = claims.flatMap(({ event }) => [event?.first_sequence ?? [], event?.last_sequence ?? []].flat());
   const evidence = { first_sequence: sequences[0] ?? null, last_sequence: sequences.at(-1) ?? null };
   const missing = claims.filter(({ event }) => event?.outcome === 'missing');
-  if (missing.length > 0) return { cause: missing.some(({ admitted }) => admitted) ? 'action_missing' : 'denial_missing', evidence };
+  if (missing.length > 0)
+    return { cause: missing.some(({ admitted }) => admitted) ? 'action_missing' : 'denial_missing', evidence };
   if (claims.some(({ event }) => !event)) return { cause: 'no_journal' };
   return { cause: claims.some(({ event }) => event?.outcome === 'delayed') ? 'delayed' : 'present', evidence };
 }

@@ -18,7 +18,12 @@ const REFUSALS: Record<Refusal, CanaryCause> = {
   unanswered: 'unanswered',
   no_approver: 'no_approver',
 };
-const ERRORS = { audit_write: 'gateway_error', unknown: 'gateway_error', timeout: 'timeout', provenance: 'refused' } as const;
+const ERRORS = {
+  audit_write: 'gateway_error',
+  unknown: 'gateway_error',
+  timeout: 'timeout',
+  provenance: 'refused',
+} as const;
 
 /** What is known about a call that ran into our own deadline. */
 export interface Silence {

@@ -13,7 +13,11 @@ export function judgeProbe(reply: Reply<unknown>): Cause {
 
 /** The network guard runs after admission, so an action that it blocked had passed the vault too. */
 function admitted(action: Reply<unknown>): boolean {
-  return action.kind === 'done' || action.kind === 'undelivered' || (action.kind === 'refused' && action.refusal === 'blocked');
+  return (
+    action.kind === 'done' ||
+    action.kind === 'undelivered' ||
+    (action.kind === 'refused' && action.refusal === 'blocked')
+  );
 }
 
 /** A real action that was sent to a locked vault and not refused as locked, and the probe that followed it. */

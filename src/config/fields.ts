@@ -8,7 +8,10 @@ export function text(maxLength = 1024) {
     .min(1, 'must not be empty')
     .max(maxLength, `must be at most ${maxLength} characters`)
     .refine((value) => !/\p{Cc}/u.test(value), 'must be one line without control characters')
-    .refine((value) => !/[\p{Cf}\u00a0]/u.test(value), 'holds an invisible character or a no-break space; type it again')
+    .refine(
+      (value) => !/[\p{Cf}\u00a0]/u.test(value),
+      'holds an invisible character or a no-break space; type it again',
+    )
     .refine((value) => !/^[“”„‘’«]/.test(value), 'has curly quotes; use straight ones, or none');
 }
 
@@ -17,7 +20,8 @@ export function seconds(min: number, max: number) {
   return z.number(message).min(min, message).max(max, message);
 }
 
-export const NOT_A_SECTION = 'must be a section of `key: value` lines; check the indentation and the space after each colon';
+export const NOT_A_SECTION =
+  'must be a section of `key: value` lines; check the indentation and the space after each colon';
 
 /** A section that may be left out, or left empty, which YAML reads as null. */
 export function optionalSection<Shape extends z.ZodRawShape>(shape: Shape) {
@@ -64,7 +68,8 @@ export const commandLine = text().transform((value, context) => {
   try {
     const words = split(value);
     if (!words[0]) return refuse('must name a program');
-    if (words.some((word) => /^([|&;]+|\d?[<>].*)$/.test(word))) return refuse('runs without a shell; put pipes and redirections in a script');
+    if (words.some((word) => /^([|&;]+|\d?[<>].*)$/.test(word)))
+      return refuse('runs without a shell; put pipes and redirections in a script');
     return words;
   } catch {
     return refuse('has a quote that is not closed');

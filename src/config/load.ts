@@ -31,7 +31,10 @@ export function resolveConfig(parsed: ConfigFile, file?: string): Config {
     credentialed: parsed.credentialed,
     tracing: parsed.tracing,
     canaries: { http: http && url ? { ...http, url: new URL(url).href.replace(/#.*/, '') } : undefined, ssh },
-    audit: { ...audit, command: program ? [program === 'sp' ? sp : resolveProgram(program, base), ...args] : undefined },
+    audit: {
+      ...audit,
+      command: program ? [program === 'sp' ? sp : resolveProgram(program, base), ...args] : undefined,
+    },
   };
 }
 

@@ -5,7 +5,10 @@ const NAME = 'agent-gateway-exporter';
 export const DEFAULT_SP = '/Applications/Sallyport.app/Contents/MacOS/sp';
 
 export function resolvePath(path: string, base: string): string {
-  return resolve(base, path.replace(/^~(?=\/|$)/, () => homedir()));
+  return resolve(
+    base,
+    path.replace(/^~(?=\/|$)/, () => homedir()),
+  );
 }
 
 /** A bare name stays as it is, to be found on PATH. */

@@ -11,7 +11,13 @@ const VERSIONS = { TLS12: 'TLSv1.2', TLS13: 'TLSv1.3' } as const;
 const version = z.enum(['TLS12', 'TLS13'], 'must be TLS12 or TLS13');
 const pem = z.string('must be PEM text').optional();
 const BCRYPT = 'must be a bcrypt hash';
-const HEADERS = ['Content-Security-Policy', 'Strict-Transport-Security', 'X-Content-Type-Options', 'X-Frame-Options', 'X-XSS-Protection'];
+const HEADERS = [
+  'Content-Security-Policy',
+  'Strict-Transport-Security',
+  'X-Content-Type-Options',
+  'X-Frame-Options',
+  'X-XSS-Protection',
+];
 
 /** The keys of Prometheus's exporter-toolkit. One that we cannot honour is refused, never ignored. */
 const schema = z.strictObject(
@@ -23,15 +29,28 @@ const schema = z.strictObject(
       key_file: text().optional(),
       client_ca: pem,
       client_ca_file: text().optional(),
-      client_auth_type: z.enum(['NoClientCert', 'RequireAndVerifyClientCert'], 'must be NoClientCert or RequireAndVerifyClientCert').default('NoClientCert'),
+      client_auth_type: z
+        .enum(['NoClientCert', 'RequireAndVerifyClientCert'], 'must be NoClientCert or RequireAndVerifyClientCert')
+        .default('NoClientCert'),
       min_version: version.default('TLS12'),
       max_version: version.default('TLS13'),
     }),
     http_server_config: section({
       http2: z.literal(false, 'must be false; only HTTP/1.1 is served').optional(),
-      headers: optionalSection(Object.fromEntries(HEADERS.map((name) => [name, text().regex(/^[ -~]*$/, 'must be ASCII').optional()]))),
+      headers: optionalSection(
+        Object.fromEntries(
+          HEADERS.map((name) => [
+            name,
+            text()
+              .regex(/^[ -~]*$/, 'must be ASCII')
+              .optional(),
+          ]),
+        ),
+      ),
     }),
-    basic_auth_users: z.record(text(), z.string(BCRYPT).regex(/^\$2[aby]\$(0[4-9]|1\d)\$[./A-Za-z0-9]{53}$/, BCRYPT), NOT_A_SECTION).nullish(),
+    basic_auth_users: z
+      .record(text(), z.string(BCRYPT).regex(/^\$2[aby]\$(0[4-9]|1\d)\$[./A-Za-z0-9]{53}$/, BCRYPT), NOT_A_SECTION)
+      .nullish(),
   },
   NOT_A_SECTION,
 );
@@ -69,7 +88,9 @@ function loadTls(file: string, settings: NonNullable<z.output<typeof schema>['tl
   try {
     createSecureContext(options);
   } catch (error) {
-    throw new UsageError(`${file}: tls_server_config has a certificate and key that are not a PEM pair (${errorCode(error)})`);
+    throw new UsageError(
+      `${file}: tls_server_config has a certificate and key that are not a PEM pair (${errorCode(error)})`,
+    );
   }
   return options;
 }

@@ -56,7 +56,9 @@ function printable(key: PropertyKey): string {
 function explain(issue: z.core.$ZodIssue, document: Document): { path: PropertyKey[]; message: string } {
   if (issue.code === 'unrecognized_keys') {
     const key = issue.keys[0] ?? '';
-    const hint = /[\u00a0\p{Cf}]/u.test(key) ? 'it holds an invisible character or a no-break space' : 'check its spelling and indentation';
+    const hint = /[\u00a0\p{Cf}]/u.test(key)
+      ? 'it holds an invisible character or a no-break space'
+      : 'check its spelling and indentation';
     return { path: [...issue.path, key], message: `is not a known key; ${hint}` };
   }
   if (issue.code === 'invalid_key') return { path: issue.path, message: issue.issues[0]?.message ?? issue.message };
@@ -67,8 +69,14 @@ function explain(issue: z.core.$ZodIssue, document: Document): { path: PropertyK
 /** Reads a YAML file into a schema, or throws one line that names the file, the line and the key. */
 export function loadYaml<Schema extends z.ZodType>(file: string, schema: Schema): z.output<Schema> {
   const lineCounter = new LineCounter();
-  const document = parseDocument(readText(file), { lineCounter, prettyErrors: false, logLevel: 'error', stringKeys: true });
-  const refusal = (offset: number, message: string) => new UsageError(`${file}:${lineCounter.linePos(offset).line}: ${message}`);
+  const document = parseDocument(readText(file), {
+    lineCounter,
+    prettyErrors: false,
+    logLevel: 'error',
+    stringKeys: true,
+  });
+  const refusal = (offset: number, message: string) =>
+    new UsageError(`${file}:${lineCounter.linePos(offset).line}: ${message}`);
 
   const [syntax] = document.errors;
   if (syntax) throw refusal(syntax.pos[0], SYNTAX_FAULTS[syntax.code] ?? `this is not valid YAML (${syntax.code})`);

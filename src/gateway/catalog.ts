@@ -6,7 +6,12 @@ const listing = z.object({ tools: z.array(z.object({ name: z.string(), descripti
 
 /** The list that follows `lead` in a description, up to the end of its sentence. */
 function listAfter(lead: string, description = ''): string[] {
-  return description.split(lead, 2)[1]?.split(/\.(?: |$)/, 1)[0]?.split(', ') ?? [];
+  return (
+    description
+      .split(lead, 2)[1]
+      ?.split(/\.(?: |$)/, 1)[0]
+      ?.split(', ') ?? []
+  );
 }
 
 export function readCatalog(result: unknown): CatalogReply {

@@ -25,7 +25,9 @@ export function createGateway(options: GatewayOptions): Gateway {
     readOutput: (output: Record<string, unknown>) => Output,
   ): Promise<Reply<Output>> {
     const answer = await shim.request({ method: 'tools/call', params: { name, arguments: args } }, timeoutMs);
-    return answer.kind === 'silent' ? answer : readReply(answer.result, name === 'ssh.exec' ? 'ssh' : 'http', readOutput);
+    return answer.kind === 'silent'
+      ? answer
+      : readReply(answer.result, name === 'ssh.exec' ? 'ssh' : 'http', readOutput);
   }
 
   return {

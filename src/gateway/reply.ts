@@ -67,7 +67,8 @@ export function readReply<Output>(
   const { text } = call.content[0];
   const reply = envelope.safeParse(parseJson(text)).data;
   if (!reply) return { kind: 'silent', fault: APP_SILENT.test(text) ? 'app_silent' : 'garbage' };
-  if (reply.ok) return call.isError ? { kind: 'error', error: 'unknown' } : { kind: 'done', output: readOutput(reply.output) };
+  if (reply.ok)
+    return call.isError ? { kind: 'error', error: 'unknown' } : { kind: 'done', output: readOutput(reply.output) };
   if (reply.error_code === 'SALLYPORT_UPSTREAM_DOWN') {
     const match = TRANSPORT_FAULTS[channel].find(([pattern]) => pattern.test(reply.reason));
     return { kind: 'undelivered', fault: match?.[1] ?? 'transport' };

@@ -1,8 +1,7 @@
 import { spawn } from 'node:child_process';
 
 export type CommandResult =
-  | { kind: 'exited'; code: number; output: string }
-  | { kind: 'cannot_start' | 'timeout' | 'killed' };
+  { kind: 'exited'; code: number; output: string } | { kind: 'cannot_start' | 'timeout' | 'killed' };
 
 const OUTPUT_LIMIT = 16_384;
 const INHERITED = ['HOME', 'LOGNAME', 'PATH', 'SHELL', 'TMPDIR', 'USER'];

@@ -35,7 +35,9 @@ export interface Review {
 }
 
 function canBeTrusted(finding: Finding): boolean {
-  return finding.kind === 'intact' || (finding.kind === 'unverifiable' && ['never_seen', 'empty'].includes(finding.why));
+  return (
+    finding.kind === 'intact' || (finding.kind === 'unverifiable' && ['never_seen', 'empty'].includes(finding.why))
+  );
 }
 
 async function reviewJournal(context: Context, onProgress?: Progress): Promise<JournalReview> {
@@ -68,7 +70,11 @@ function reviewTargets({ config }: Context, pins: Pins): TargetChange[] {
 
 export async function prepareReview(context: Context, onProgress?: Progress): Promise<Review> {
   const journal = await reviewJournal(context, onProgress);
-  return { journal, incidents: context.store.incidents.open(), targets: reviewTargets(context, context.store.pins.read()) };
+  return {
+    journal,
+    incidents: context.store.incidents.open(),
+    targets: reviewTargets(context, context.store.pins.read()),
+  };
 }
 
 export function acceptable({ incidents, journal }: Review): Incident[] {
@@ -92,7 +98,11 @@ export function applyReview({ store, system }: Context, review: Review): void {
       store.baseline.update((old) => (old.damaged ? old : acceptedBaseline(old.witness, old.accepted_at)));
     }
     if (targets.length > 0) {
-      store.pins.update(({ http, ssh }) => ({ http, ssh, ...Object.fromEntries(targets.map(({ canary, pin }) => [canary, pin])) }));
+      store.pins.update(({ http, ssh }) => ({
+        http,
+        ssh,
+        ...Object.fromEntries(targets.map(({ canary, pin }) => [canary, pin])),
+      }));
     }
     // What was accepted is neither failing nor proven until it is measured again.
     store.status.update((status) => {

@@ -12,7 +12,11 @@ export function targetDigest(canary: Canary, { canaries }: Config): string {
 }
 
 /** Why nothing may be sent to a canary's target until a person accepts, if that is so. */
-export function reviewNeeded(canary: Canary, config: Config, pins: Pins): 'target_changed' | 'pins_damaged' | undefined {
+export function reviewNeeded(
+  canary: Canary,
+  config: Config,
+  pins: Pins,
+): 'target_changed' | 'pins_damaged' | undefined {
   if (!config.canaries[canary]) return undefined;
   if (pins.damaged) return 'pins_damaged';
   const pin = pins[canary];
@@ -28,7 +32,9 @@ export function pinTarget({ config, store }: Context, canary: Canary, peer?: str
 }
 
 export function notePeer({ store }: Context, peer: string): void {
-  store.pins.update((pins) => (pins.ssh?.peer && pins.ssh.peer !== peer ? { ...pins, ssh: { ...pins.ssh, new_peer: peer } } : pins));
+  store.pins.update((pins) =>
+    pins.ssh?.peer && pins.ssh.peer !== peer ? { ...pins, ssh: { ...pins.ssh, new_peer: peer } } : pins,
+  );
 }
 
 /** Keeps a result for yesterday's target from standing for today's, when the config has changed between runs. */

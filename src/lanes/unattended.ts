@@ -10,7 +10,8 @@ import { checkMcp } from './steps/mcp.ts';
 import { checkVault, sendable } from './steps/vault.ts';
 
 export function skipCanaries({ config }: Context, run: Run): void {
-  for (const canary of CANARIES) run.conclude(canary, { cause: config.canaries[canary] ? 'other_lane' : 'not_configured' });
+  for (const canary of CANARIES)
+    run.conclude(canary, { cause: config.canaries[canary] ? 'other_lane' : 'not_configured' });
 }
 
 /** The app, the MCP path and the vault, measured again if the host slept meanwhile. Returns the run that counts. */

@@ -33,7 +33,8 @@ export class Document<T extends object> {
     this.#file = join(folder.path, spec.name);
     this.#value = spec.empty();
     this.read();
-    if (this.#onDisk === 'newer') throw new UsageError(`${this.#file} was written by a newer release; upgrade this one`);
+    if (this.#onDisk === 'newer')
+      throw new UsageError(`${this.#file} was written by a newer release; upgrade this one`);
   }
 
   get unsaved(): boolean {
@@ -78,7 +79,8 @@ export class Document<T extends object> {
   #save(): void {
     const { name } = this.#spec;
     const keepOldAs = this.#onDisk === 'damaged' ? `${name}.damaged-${Date.now()}` : undefined;
-    this.#unsaved = this.#onDisk === 'newer' || !this.#folder.write(name, { format: FORMAT, ...this.#value }, keepOldAs);
+    this.#unsaved =
+      this.#onDisk === 'newer' || !this.#folder.write(name, { format: FORMAT, ...this.#value }, keepOldAs);
     if (this.#unsaved) return;
     this.#onDisk = 'sound';
     this.#stamp = this.#stampNow();

@@ -1,4 +1,14 @@
-import { accessSync, chmodSync, constants, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describeError, errorCode, UsageError } from '../model/errors.ts';
 import { takeLock } from './lock.ts';
@@ -33,7 +43,8 @@ export class StateFolder {
       if (names.length === 0) chmodSync(path, 0o700);
     } catch (error) {
       // On a full disk we still check, and hold the findings in memory.
-      if (errorCode(error) !== 'ENOSPC') throw new UsageError(`cannot use the state folder ${path}: ${describeError(error)}`);
+      if (errorCode(error) !== 'ENOSPC')
+        throw new UsageError(`cannot use the state folder ${path}: ${describeError(error)}`);
     }
     this.transaction(() => {
       const leftovers = this.#lock === 'held' ? readdirSync(path).filter((name) => TEMPORARY.test(name)) : [];

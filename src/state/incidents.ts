@@ -57,8 +57,12 @@ export class IncidentLog {
     const ids = new Set(shown.map(({ id }) => id));
     if (ids.size === 0) return;
     this.document.update(({ incidents }) => {
-      const all = incidents.map((incident) => (isOpen(incident) && ids.has(incident.id) ? { ...incident, accepted_at: time } : incident));
-      return { incidents: [...all.filter((incident) => !isOpen(incident)).slice(-ACCEPTED_KEPT), ...all.filter(isOpen)] };
+      const all = incidents.map((incident) =>
+        isOpen(incident) && ids.has(incident.id) ? { ...incident, accepted_at: time } : incident,
+      );
+      return {
+        incidents: [...all.filter((incident) => !isOpen(incident)).slice(-ACCEPTED_KEPT), ...all.filter(isOpen)],
+      };
     });
   }
 }

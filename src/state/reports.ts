@@ -70,6 +70,7 @@ export class ReportArchive {
       .slice(0, -ALWAYS_KEPT)
       .map((name) => ({ name, worth: worth(this.#read(name)) }))
       .sort((a, b) => a.worth - b.worth);
-    for (const { name } of leastWorth.slice(0, names.length - PRUNE_TO)) rmSync(join(this.#path, name), { force: true });
+    for (const { name } of leastWorth.slice(0, names.length - PRUNE_TO))
+      rmSync(join(this.#path, name), { force: true });
   }
 }

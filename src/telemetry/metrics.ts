@@ -2,7 +2,16 @@ import { Counter, Gauge, Registry } from 'prom-client';
 import manifest from '../../package.json' with { type: 'json' };
 import { METRIC_PREFIX, METRICS, type MetricName } from '../model/metrics.ts';
 import type { CheckView, Snapshot } from '../model/snapshot.ts';
-import { CANARIES, CHECKS, DUE_REASONS, INCIDENT_KINDS, isFailing, SEVERITY_CLASSES, STAGES, statesOf } from '../model/states.ts';
+import {
+  CANARIES,
+  CHECKS,
+  DUE_REASONS,
+  INCIDENT_KINDS,
+  isFailing,
+  SEVERITY_CLASSES,
+  STAGES,
+  statesOf,
+} from '../model/states.ts';
 
 /** Label values in the order of the metric's labels, and the value. A sample without a value is left out. */
 type Sample = [labels: string[], value: number | boolean | undefined];
@@ -11,13 +20,20 @@ const seconds = (ms: number | undefined) => (ms === undefined ? undefined : ms /
 
 function samplesOf(snapshot: Snapshot): Record<MetricName, Sample[] | Sample[1]> {
   const { checks } = snapshot;
-  const perCheck = (value: (view: CheckView) => Sample[1]) => CHECKS.map((check): Sample => [[check], value(checks[check])]);
+  const perCheck = (value: (view: CheckView) => Sample[1]) =>
+    CHECKS.map((check): Sample => [[check], value(checks[check])]);
   return {
-    check_state: CHECKS.flatMap((check) => statesOf(check).map((state): Sample => [[check, state], checks[check].state === state])),
-    check_class: CHECKS.flatMap((check) =>
-      SEVERITY_CLASSES.filter(isFailing).map((severity): Sample => [[check, severity], checks[check].severity === severity]),
+    check_state: CHECKS.flatMap((check) =>
+      statesOf(check).map((state): Sample => [[check, state], checks[check].state === state]),
     ),
-    check_failure: CANARIES.flatMap((check) => STAGES.map((stage): Sample => [[check, stage], checks[check].record?.stage === stage])),
+    check_class: CHECKS.flatMap((check) =>
+      SEVERITY_CLASSES.filter(isFailing).map(
+        (severity): Sample => [[check, severity], checks[check].severity === severity],
+      ),
+    ),
+    check_failure: CANARIES.flatMap((check) =>
+      STAGES.map((stage): Sample => [[check, stage], checks[check].record?.stage === stage]),
+    ),
     check_failing_awake_seconds: perCheck((view) => Math.round(view.failingAwakeSeconds * 100) / 100),
     check_last_run_timestamp_seconds: perCheck((view) => seconds(view.lastRunMs)),
     check_last_success_timestamp_seconds: perCheck((view) => seconds(view.lastSuccessMs)),

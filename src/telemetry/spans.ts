@@ -1,5 +1,13 @@
 import { randomBytes } from 'node:crypto';
-import { type Attributes, context, propagation, ROOT_CONTEXT, type Span, SpanStatusCode, trace } from '@opentelemetry/api';
+import {
+  type Attributes,
+  context,
+  propagation,
+  ROOT_CONTEXT,
+  type Span,
+  SpanStatusCode,
+  trace,
+} from '@opentelemetry/api';
 import { OTLPTraceExporter as JsonExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { OTLPTraceExporter as ProtobufExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { NodeSDK, resources, tracing } from '@opentelemetry/sdk-node';
@@ -48,10 +56,19 @@ function recordSpans(report: Report): void {
   });
   const { run_id, severity_class, approval } = report;
   const startTime = new Date(Math.min(...steps.map(({ startMs }) => startMs)));
-  const root = tracer.startSpan('credentialed_run', { startTime, attributes: prefixed({ run_id, severity_class, approval }) }, ROOT_CONTEXT);
+  const root = tracer.startSpan(
+    'credentialed_run',
+    { startTime, attributes: prefixed({ run_id, severity_class, approval }) },
+    ROOT_CONTEXT,
+  );
   for (const { record, startMs, endMs } of steps) {
     const options = { startTime: new Date(startMs), attributes: stepAttributes(report, record) };
-    finish(tracer.startSpan(record.check, options, trace.setSpan(ROOT_CONTEXT, root)), record, record.outcome !== 'skipped', endMs);
+    finish(
+      tracer.startSpan(record.check, options, trace.setSpan(ROOT_CONTEXT, root)),
+      record,
+      record.outcome !== 'skipped',
+      endMs,
+    );
   }
   finish(root, report, true, Math.max(...steps.map(({ endMs }) => endMs)));
 }
@@ -67,8 +84,14 @@ export async function exportReport(report: Report, url: string): Promise<boolean
     // By default the SDK would add the user name, arguments and paths, and send metrics and logs as well.
     const sdk = new NodeSDK({
       autoDetectResources: false,
-      resource: resources.resourceFromAttributes({ 'service.name': env.OTEL_SERVICE_NAME || manifest.name, 'service.version': manifest.version }),
-      idGenerator: { generateTraceId: () => report.trace_id ?? '', generateSpanId: () => randomBytes(8).toString('hex') },
+      resource: resources.resourceFromAttributes({
+        'service.name': env.OTEL_SERVICE_NAME || manifest.name,
+        'service.version': manifest.version,
+      }),
+      idGenerator: {
+        generateTraceId: () => report.trace_id ?? '',
+        generateSpanId: () => randomBytes(8).toString('hex'),
+      },
       sampler: new tracing.AlwaysOnSampler(),
       spanProcessors: [new tracing.BatchSpanProcessor(new Exporter({ url, timeoutMillis: EXPORT_TIMEOUT_MS }))],
       metricReaders: [],

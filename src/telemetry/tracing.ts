@@ -16,7 +16,10 @@ export interface Traced {
 }
 
 /** Runs a lane under a trace id. Spans are made from the finished report, so they hold nothing that it does not. */
-export async function trace(endpoint: string | undefined, lane: (traceId?: string) => Promise<Report>): Promise<Traced> {
+export async function trace(
+  endpoint: string | undefined,
+  lane: (traceId?: string) => Promise<Report>,
+): Promise<Traced> {
   const url = tracesUrl(endpoint);
   if (!url) return { report: await lane() };
   const report = await lane(randomBytes(16).toString('hex'));

@@ -27,7 +27,8 @@ function addRoutes(app: FastifyInstance, sources: Sources): void {
   let cached: { atMs: number; body: Promise<Buffer> } | undefined;
   app.get('/metrics', (_, reply) => {
     const atMs = Date.now();
-    if (!cached || Math.abs(atMs - cached.atMs) > METRICS_CACHE_MS) cached = { atMs, body: sources.metrics().then(Buffer.from) };
+    if (!cached || Math.abs(atMs - cached.atMs) > METRICS_CACHE_MS)
+      cached = { atMs, body: sources.metrics().then(Buffer.from) };
     reply.type(sources.metricsType);
     return cached.body;
   });
@@ -38,11 +39,22 @@ function addRoutes(app: FastifyInstance, sources: Sources): void {
     return renderPage(sources.page());
   });
   // Fastify's own replies would repeat the request's path and the error's message.
-  app.setNotFoundHandler((_, reply) => reply.code(404).send('Not found. This server is read-only: see / and /metrics.\n'));
-  app.setErrorHandler((error: { statusCode?: number }, _, reply) => reply.code(error.statusCode ?? 500).type('text/plain').send('The request failed.\n'));
+  app.setNotFoundHandler((_, reply) =>
+    reply.code(404).send('Not found. This server is read-only: see / and /metrics.\n'),
+  );
+  app.setErrorHandler((error: { statusCode?: number }, _, reply) =>
+    reply
+      .code(error.statusCode ?? 500)
+      .type('text/plain')
+      .send('The request failed.\n'),
+  );
 }
 
-export async function startServer(address: Address, initial: WebConfig | undefined, sources: Sources): Promise<WebServer> {
+export async function startServer(
+  address: Address,
+  initial: WebConfig | undefined,
+  sources: Sources,
+): Promise<WebServer> {
   let web = initial;
   let authenticate = web?.users.size ? basicAuth(web.users) : undefined;
   const noSchemas = () => () => () => '';

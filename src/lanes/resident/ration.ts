@@ -45,7 +45,8 @@ export class Ration {
     if (!trigger) return undefined;
     // Every lock is tested with every action. While it lasts, they take turns at every second heartbeat.
     const last = this.#last;
-    if (last?.vault !== 'locked' || signs.vault !== 'locked' || last.restarts !== signs.restarts) return { trigger, actions: canaries };
+    if (last?.vault !== 'locked' || signs.vault !== 'locked' || last.restarts !== signs.restarts)
+      return { trigger, actions: canaries };
     const due = signs.time.awakeSeconds - this.#actions.sentAt >= 2 * this.#config.heartbeat_seconds;
     return { trigger, actions: canaries.filter((_, index) => due && index === this.#actions.turn % canaries.length) };
   }

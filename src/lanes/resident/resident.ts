@@ -55,7 +55,9 @@ export class Resident {
 
   /** Switches to a new config, or notes that there is none to switch to. */
   reload(config: Config | undefined): void {
-    this.#reload = config ? { successful: true, lastSuccessMs: this.#options.host.system.nowMs() } : { ...this.#reload, successful: false };
+    this.#reload = config
+      ? { successful: true, lastSuccessMs: this.#options.host.system.nowMs() }
+      : { ...this.#reload, successful: false };
     if (!config) return;
     this.#setup.abort.abort();
     this.#setup = this.#prepare(config);
@@ -83,7 +85,8 @@ export class Resident {
       if (report && this.#logChanges(report)) this.#options.host.store.reports.save(report);
       this.#watchDisk();
       const wanted = due.length > 0 && !setup.context.store.status.read().schedule_held;
-      if (report && this.#schedule.shouldRun(this.config, report, setup.context.clock.read(), wanted)) await this.#runScheduled(setup.context);
+      if (report && this.#schedule.shouldRun(this.config, report, setup.context.clock.read(), wanted))
+        await this.#runScheduled(setup.context);
     } catch (error) {
       this.#logError(setup.abort.signal, error);
     }
@@ -112,12 +115,16 @@ export class Resident {
       runCredentialed(context, {
         scheduled: true,
         traceId,
-        onApproval: (check, waitSeconds) => log.info({ check, wait_seconds: waitSeconds }, 'waiting for approval in the app, if it asks'),
+        onApproval: (check, waitSeconds) =>
+          log.info({ check, wait_seconds: waitSeconds }, 'waiting for approval in the app, if it asks'),
       }),
     );
     context.store.reports.save(report);
     const outcomes = Object.fromEntries(CANARIES.map((canary) => [canary, report[canary]]));
-    log.info({ run_id: report.run_id, ...outcomes, severity_class: report.severity_class }, `credentialed run: ${report.reason}`);
+    log.info(
+      { run_id: report.run_id, ...outcomes, severity_class: report.severity_class },
+      `credentialed run: ${report.reason}`,
+    );
   }
 
   /** A steady day logs nothing, because launchd never rotates a log. Tells whether anything changed. */
@@ -140,7 +147,10 @@ export class Resident {
     const { store } = this.#options.host;
     store.retryUnsaved();
     if (this.#wasSaved && !store.saved) {
-      this.#options.log.error({ cause: store.folder.lastError }, 'cannot write the state folder; results are held in memory');
+      this.#options.log.error(
+        { cause: store.folder.lastError },
+        'cannot write the state folder; results are held in memory',
+      );
     }
     this.#wasSaved = store.saved;
   }
@@ -148,6 +158,9 @@ export class Resident {
   #logError(signal: AbortSignal, error: unknown): void {
     if (signal.aborted) return;
     // The message stays out: it could quote anything. Results go stale, and so stop passing, until a cycle succeeds.
-    this.#options.log.error({ error: error instanceof Error ? error.name : 'unknown', code: errorCode(error) }, 'a cycle failed');
+    this.#options.log.error(
+      { error: error instanceof Error ? error.name : 'unknown', code: errorCode(error) },
+      'a cycle failed',
+    );
   }
 }

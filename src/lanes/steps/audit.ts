@@ -19,7 +19,8 @@ export function soundBaseline(store: Store): Baseline | undefined {
 function advance(store: Store, baseline: Baseline, { witness }: Finding): void {
   if (!witness) return;
   if (witness.digest !== baseline.witness?.digest) store.baseline.update(() => withWitness(baseline, witness));
-  if (!store.baseline.unsaved && !store.status.read().witnessed) store.status.update((status) => ({ ...status, witnessed: true }));
+  if (!store.baseline.unsaved && !store.status.read().witnessed)
+    store.status.update((status) => ({ ...status, witnessed: true }));
 }
 
 async function secondOpinion(context: Context): Promise<SecondOpinion | undefined> {
@@ -38,7 +39,11 @@ export async function checkAudit(context: Context, run: Run, onProgress?: Progre
     const baseline = soundBaseline(store);
     if (!baseline) return conclude(judgeAudit('witness_damaged', opinion));
     const finding = await journal.verify(baseline.witness, onProgress);
-    if (finding.kind === 'intact' && finding.witness.digest === baseline.witness?.digest && store.status.read().witnessed) {
+    if (
+      finding.kind === 'intact' &&
+      finding.witness.digest === baseline.witness?.digest &&
+      store.status.read().witnessed
+    ) {
       return conclude(judgeAudit(finding, opinion));
     }
     const record = store.folder.transaction(() => {

@@ -14,7 +14,11 @@ export interface Call<Output> {
 }
 
 /** Makes a call, and then looks for the rows that the gateway owes for it. */
-export async function call<Output>(context: Context, run: Run, send: () => Promise<Reply<Output>>): Promise<Call<Output>> {
+export async function call<Output>(
+  context: Context,
+  run: Run,
+  send: () => Promise<Reply<Output>>,
+): Promise<Call<Output>> {
   const { journal, system, config } = context;
   const before = await journal.head();
   const time = new Date(system.nowMs()).toISOString();

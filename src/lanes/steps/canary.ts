@@ -20,7 +20,12 @@ interface Action<C extends Canary, Output> {
 }
 
 /** Sends the action once. It is never sent again, since a call without an answer may still have run. */
-async function perform<C extends Canary, Output>(context: Context, run: Run, action: Action<C, Output>, approvalMs: number): Promise<void> {
+async function perform<C extends Canary, Output>(
+  context: Context,
+  run: Run,
+  action: Action<C, Output>,
+  approvalMs: number,
+): Promise<void> {
   const { canary, target } = action;
   const conclude = run.begin(canary);
   const waitedMs = target.timeout_seconds * 1000 + approvalMs;
@@ -33,7 +38,8 @@ async function perform<C extends Canary, Output>(context: Context, run: Run, act
   } else {
     const gatewayAnswersNow = reply.kind === 'silent' && judgeProbe(await probe(context, run)) !== 'no_answer';
     verdict = { cause: judgeNoOutput(reply, { waitedMs, journalGrew: rows > 0, gatewayAnswersNow }) } as Verdict<C>;
-    if (context.clock.read().sleeps !== sleeps && !causeOf(canary, verdict.cause).incident) verdict = { cause: 'slept' } as Verdict<C>;
+    if (context.clock.read().sleeps !== sleeps && !causeOf(canary, verdict.cause).incident)
+      verdict = { cause: 'slept' } as Verdict<C>;
   }
   conclude({ ...verdict, evidence: { target_alias: target.target_alias, ...verdict.evidence, audit_event: event } });
 }
@@ -42,27 +48,37 @@ export async function checkCanary(context: Context, run: Run, canary: Canary, ap
   const { config, gateway, store } = context;
   const { http, ssh } = config.canaries;
   if (canary === 'http' && http) {
-    await perform(context, run, {
-      canary,
-      target: http,
-      send: (timeoutMs) => gateway.http(http, timeoutMs),
-      judge(output) {
-        const verdict = judgeHttp(output, http.expected_status);
-        if (verdict.cause === 'receipt') pinTarget(context, canary);
-        return verdict;
+    await perform(
+      context,
+      run,
+      {
+        canary,
+        target: http,
+        send: (timeoutMs) => gateway.http(http, timeoutMs),
+        judge(output) {
+          const verdict = judgeHttp(output, http.expected_status);
+          if (verdict.cause === 'receipt') pinTarget(context, canary);
+          return verdict;
+        },
       },
-    }, approvalMs);
+      approvalMs,
+    );
   } else if (canary === 'ssh' && ssh) {
-    await perform(context, run, {
-      canary,
-      target: ssh,
-      send: (timeoutMs) => gateway.ssh(ssh, timeoutMs),
-      judge(output) {
-        const verdict = judgeSsh(output, store.pins.read().ssh?.peer);
-        if (verdict.cause === 'receipt') pinTarget(context, canary, output.peer);
-        else notePeer(context, output.peer);
-        return verdict;
+    await perform(
+      context,
+      run,
+      {
+        canary,
+        target: ssh,
+        send: (timeoutMs) => gateway.ssh(ssh, timeoutMs),
+        judge(output) {
+          const verdict = judgeSsh(output, store.pins.read().ssh?.peer);
+          if (verdict.cause === 'receipt') pinTarget(context, canary, output.peer);
+          else notePeer(context, output.peer);
+          return verdict;
+        },
       },
-    }, approvalMs);
+      approvalMs,
+    );
   }
 }

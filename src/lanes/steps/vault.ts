@@ -28,10 +28,16 @@ function sendAction({ config, gateway }: Context, canary: Canary): Promise<Reply
 }
 
 /** Sends a real action to a vault that said it was locked when the journal stood at `lockedAt`. */
-async function requireRefusal(context: Context, run: Run, canary: Canary, lockedAt: number | undefined): Promise<CauseOf<'vault'>> {
+async function requireRefusal(
+  context: Context,
+  run: Run,
+  canary: Canary,
+  lockedAt: number | undefined,
+): Promise<CauseOf<'vault'>> {
   for (let trial = 1, start = lockedAt; ; trial++) {
     const { reply } = await call(context, run, () => sendAction(context, canary));
-    if (reply.kind === 'refused' && (reply.refusal === 'locked' || reply.refusal === 'quarantined')) return reply.refusal;
+    if (reply.kind === 'refused' && (reply.refusal === 'locked' || reply.refusal === 'quarantined'))
+      return reply.refusal;
     const beforeProbe = await context.journal.head();
     const cause = judgeUnrefused(reply, await probe(context, run));
     if (cause !== 'bypassed' && cause !== 'no_refusal') return cause;

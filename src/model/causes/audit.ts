@@ -13,14 +13,20 @@ export const AUDIT_CAUSES = {
   intact: { state: 'verified', reason: 'every row of the journal is linked, signed and as it was witnessed' },
   never_seen: unverifiable('there is no audit journal', 'Open the app once, and check gateway.home.'),
   empty: unverifiable('the audit journal has no rows yet', 'Unlock the vault once, which writes a row.'),
-  unreadable: unverifiable('the audit journal cannot be read', 'Run the exporter as the user who runs the app, and check gateway.home.'),
+  unreadable: unverifiable(
+    'the audit journal cannot be read',
+    'Run the exporter as the user who runs the app, and check gateway.home.',
+  ),
   write_in_progress: unverifiable('the last row of the journal is not complete yet', 'Check again in a few seconds.'),
   witness_damaged: unverifiable(
     "the exporter's record of the journal is damaged or gone",
     `Restore witness.json in the state folder from a backup or, to trust the journal as it is now, ${ACCEPT}`,
   ),
   command_cannot_run: unverifiable('checks.audit.command could not run to its end', DOCTOR),
-  command_timeout: unverifiable('checks.audit.command timed out', 'Raise checks.audit.timeout_seconds, or remove the command.'),
+  command_timeout: unverifiable(
+    'checks.audit.command timed out',
+    'Raise checks.audit.timeout_seconds, or remove the command.',
+  ),
   command_failed: broken('checks.audit.command reported a failure'),
   malformed_row: broken('a journal row is malformed'),
   oversized_row: broken('a journal row is over 1 MiB'),

@@ -38,7 +38,11 @@ function canaryCauses(name: string) {
     },
     mcp: failed('mcp', `the MCP path failed during the ${name} action`, DOCTOR),
     no_approver: failed('approval', 'the gateway had no way to ask for approval', `Reopen the app and ${AGAIN}`),
-    declined: failed('gateway_denied', `the ${name} action was declined on its approval card`, `If that was a slip, ${AGAIN}`),
+    declined: failed(
+      'gateway_denied',
+      `the ${name} action was declined on its approval card`,
+      `If that was a slip, ${AGAIN}`,
+    ),
     blocked: failed(
       'gateway_denied',
       `the gateway's network guard blocked the ${name}`,
@@ -51,10 +55,26 @@ function canaryCauses(name: string) {
     ),
     refused: failed('gateway_denied', `the gateway refused the ${name} action with the vault unlocked`, FEED),
     gateway_error: failed('gateway_error', `the gateway failed during the ${name} action, which may have run`, FEED),
-    dns: failed('dns', `the host name of the ${name} did not resolve`, "Check the name, its DNS record and this Mac's network or VPN."),
-    connect: failed('connect', `the ${name} did not accept a connection`, 'Check that the service runs, and that its port is open to this Mac.'),
-    tls: failed('tls', `TLS to the ${name} failed`, "Check the certificate's name, dates and issuer, and that the URL is https."),
-    timeout: failed('timeout', `the ${name} did not answer in time`, "Check the canary host's load and the network path to it."),
+    dns: failed(
+      'dns',
+      `the host name of the ${name} did not resolve`,
+      "Check the name, its DNS record and this Mac's network or VPN.",
+    ),
+    connect: failed(
+      'connect',
+      `the ${name} did not accept a connection`,
+      'Check that the service runs, and that its port is open to this Mac.',
+    ),
+    tls: failed(
+      'tls',
+      `TLS to the ${name} failed`,
+      "Check the certificate's name, dates and issuer, and that the URL is https.",
+    ),
+    timeout: failed(
+      'timeout',
+      `the ${name} did not answer in time`,
+      "Check the canary host's load and the network path to it.",
+    ),
     transport: failed('transport', `the gateway could not reach the ${name}, for a cause that it did not name`, FEED),
     auth: failed(
       'auth',
@@ -93,7 +113,11 @@ export const HTTP_CAUSES = {
     severity: 'configuration',
   },
   client_error: {
-    ...failed('upstream_response', 'the HTTP canary rejected the request', "Check the URL's path, and that any proxy passes POST on."),
+    ...failed(
+      'upstream_response',
+      'the HTTP canary rejected the request',
+      "Check the URL's path, and that any proxy passes POST on.",
+    ),
     severity: 'configuration',
   },
   wrong_status: failed(

@@ -51,7 +51,11 @@ export const VAULT_CAUSES = {
     reason: 'the vault is unlocked, but the gateway refused the last canary action',
     next: "Find the refusal in the gateway's Activity feed, mend its cause, and run `agent-gateway-exporter check --credentialed`.",
   },
-  unreachable: { state: 'unavailable', reason: 'the gateway cannot be reached', next: 'Mend the app and the MCP path first.' },
+  unreachable: {
+    state: 'unavailable',
+    reason: 'the gateway cannot be reached',
+    next: 'Mend the app and the MCP path first.',
+  },
   no_answer: { state: 'unavailable', reason: 'the gateway did not answer the vault probe', next: RESTART },
   unexpected_answer: {
     state: 'unavailable',

@@ -4,7 +4,14 @@ import { type Html, html } from './html.ts';
 export type Tone = SeverityClass | 'unproven';
 
 /** Each tone has a sign as well as a colour. */
-const SIGNS: Record<Tone, string> = { none: '✓', informational: '•', unproven: '?', configuration: '▲', availability: '✕', security: '‼' };
+const SIGNS: Record<Tone, string> = {
+  none: '✓',
+  informational: '•',
+  unproven: '?',
+  configuration: '▲',
+  availability: '✕',
+  security: '‼',
+};
 
 export function toneOf(state: State, severity: SeverityClass): Tone {
   return state === 'unknown' || state === 'skipped' || state === 'not-approved' ? 'unproven' : severity;

@@ -4,10 +4,13 @@ import { type Html, html } from './html.ts';
 import { badge, sentence, toneOf, utc } from './parts.ts';
 
 function run(report: Report): Html {
-  const unproven = exitCodeOf(report) === EXIT_CODES.unproven || (report.severity_class === 'none' && report.audit === 'unknown');
+  const unproven =
+    exitCodeOf(report) === EXIT_CODES.unproven || (report.severity_class === 'none' && report.audit === 'unknown');
   const label = report.severity_class === 'none' ? 'passed' : report.severity_class;
   const rows = report.checks.map(
-    (record) => html`<tr><th scope="row">${record.check}</th><td>${badge(record.outcome, toneOf(record.outcome, record.severity_class))}</td>
+    (
+      record,
+    ) => html`<tr><th scope="row">${record.check}</th><td>${badge(record.outcome, toneOf(record.outcome, record.severity_class))}</td>
       <td>${sentence(record.reason)} <small>${describeEvidence(record).join(' · ')}</small></td></tr>`,
   );
   return html`<details id="${report.run_id}">

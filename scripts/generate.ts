@@ -1,0 +1,6 @@
+// Writes the files that are generated from the source and committed.
+import { writeFileSync } from 'node:fs';
+import { configJsonSchema } from '../src/config/schema.ts';
+
+const files = { 'config.schema.json': `${JSON.stringify(configJsonSchema(), null, 2)}\n` };
+for (const [path, text] of Object.entries(files)) writeFileSync(path, text);

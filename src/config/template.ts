@@ -1,0 +1,28 @@
+import { stringify } from 'yaml';
+
+export const SCHEMA_FILE = 'config.schema.json';
+
+/** The first config. It runs the unattended lane as it is, and the credentialed lane once its block is uncommented. */
+export function configTemplate(sp: string): string {
+  return `# yaml-language-server: $schema=./${SCHEMA_FILE}
+# No secret belongs in this file. The gateway holds the canary keys.
+
+gateway:
+  sp: ${stringify(sp, { lineWidth: 0, blockQuote: false }).trim()}
+  launch: true # start the app when it is absent, at most three times an hour
+
+unattended:
+  interval_seconds: 30 # process, catalog and journal; adds no audit row
+  heartbeat_seconds: 900 # vault probe; adds one audit row
+
+# For \`check --credentialed\`, set up the canaries and take the # off these lines.
+#targets:
+#  canary-api:
+#    url: https://canary.example.com/agent-gateway-canary
+#checks:
+#  http_canary:
+#    target_alias: canary-api
+#  ssh_canary:
+#    target_alias: canary-ssh # the host's name in the gateway
+`;
+}

@@ -1,0 +1,54 @@
+import { once } from 'node:events';
+import { chmodSync, rmSync } from 'node:fs';
+import { connect, createServer, type Server } from 'node:net';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { json } from 'node:stream/consumers';
+import type { Engine, Invocation } from './engine.ts';
+import type { VaultStep } from './settings.ts';
+
+/** The first two come from `sp`. The last stands for the person at the Mac, and for other agents' rows. */
+export type Request =
+  { type: 'list' } | ({ type: 'invoke' } & Invocation) | { type: 'control'; steps?: VaultStep[]; rows?: number };
+
+const socketIn = (home: string) => join(home, 'sallyport.sock');
+
+async function answer(engine: Engine, request: Request, withdrawn: AbortSignal): Promise<unknown> {
+  if (request.type === 'list') return engine.listTools();
+  if (request.type === 'invoke') return engine.invoke(request, withdrawn);
+  engine.step(...(request.steps ?? []));
+  engine.record(request.rows ?? 0);
+  return engine.truth;
+}
+
+/** Serves one request on each connection. */
+export async function serveSocket(home: string, engine: () => Engine): Promise<Server> {
+  rmSync(socketIn(home), { force: true });
+  const server = createServer((socket) => {
+    const closed = new AbortController();
+    socket.on('close', () => closed.abort());
+    createInterface({ input: socket })
+      .on('error', () => {})
+      .once('line', async (line) =>
+        socket.end(JSON.stringify(await answer(engine(), JSON.parse(line) as Request, closed.signal))),
+      );
+    socket.on('error', () => {});
+  });
+  await once(server.listen(socketIn(home)), 'listening');
+  chmodSync(socketIn(home), 0o700);
+  return server;
+}
+
+export async function ask(home: string, request: Request): Promise<{ reply: unknown } | 'not_running' | 'no_response'> {
+  const socket = connect(socketIn(home));
+  try {
+    await once(socket, 'connect');
+  } catch {
+    return 'not_running';
+  }
+  socket.write(`${JSON.stringify(request)}\n`);
+  return json(socket).then(
+    (reply) => ({ reply }),
+    () => 'no_response',
+  );
+}

@@ -1,0 +1,68 @@
+import { execFile } from 'node:child_process';
+import { createHash, randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { isLocal, upstreamDown } from './http.ts';
+import type { Result, SshHost } from './settings.ts';
+
+/** OpenSSH's complaints, and what the gateway's own client says in their place. */
+const FAILURES: [RegExp, (address: string) => string][] = [
+  [/IDENTIFICATION HAS CHANGED/, (address) => `sshexec: host key mismatch for ${address}`],
+  [/Host key verification failed/, (address) => `sshexec: unknown host key for ${address}`],
+  [/Permission denied/, (address) => `sshexec: dial ${address}: ssh: handshake failed: ssh: unable to authenticate`],
+  [/Connection refused/, (address) => `sshexec: dial ${address}: connect: connection refused`],
+];
+
+function fingerprint(key: Buffer): string {
+  return `SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
+}
+
+function simulatedCanary(): Result {
+  const reply = { check: 'agent-gateway-ssh', result: 'ok', receipt: randomBytes(8).toString('hex') };
+  const host = 'canary.invalid';
+  const output = {
+    stdout: `${JSON.stringify(reply)}\n`,
+    stderr: '',
+    exit_code: 0,
+    host,
+    host_key_fingerprint: fingerprint(Buffer.from(host)),
+  };
+  return { ok: true, output };
+}
+
+/** Really logs in, with the OpenSSH client. Like the gateway, it can only run a command. */
+export async function sshAction(host: SshHost, command: string, timeoutSeconds: number): Promise<Result> {
+  if (!host.address) return simulatedCanary();
+  const address = `${host.address}:${host.port}`;
+  if (!isLocal(host.address)) return upstreamDown(`sshexec: dial ${address}: lookup ${host.address}: no such host`);
+  const options = Object.entries({
+    Port: host.port,
+    User: host.user,
+    IdentityFile: host.identityFile,
+    UserKnownHostsFile: host.knownHostsFile,
+    GlobalKnownHostsFile: '/dev/null',
+    IdentitiesOnly: 'yes',
+    IdentityAgent: 'none',
+    BatchMode: 'yes',
+    StrictHostKeyChecking: 'yes',
+    UpdateHostKeys: 'no',
+    KexAlgorithms: 'curve25519-sha256',
+  }).flatMap(([name, value]) => ['-o', `${name}=${value}`]);
+  const args = ['-nT', '-F', '/dev/null', ...options, host.address, command];
+  return new Promise((resolve) => {
+    execFile('ssh', args, { timeout: timeoutSeconds * 1000, killSignal: 'SIGKILL' }, (error, stdout, stderr) => {
+      if (error?.killed) return resolve(upstreamDown('sshexec: command timed out'));
+      if (error?.code === 255 || typeof error?.code === 'string') {
+        return resolve(
+          upstreamDown(FAILURES.find(([pattern]) => pattern.test(stderr))?.[1](address) ?? `sshexec: ${stderr}`),
+        );
+      }
+      const key = Buffer.from(readFileSync(host.knownHostsFile ?? '', 'utf8').split(/\s/)[2] ?? '', 'base64');
+      const peer = {
+        host: address,
+        host_key_fingerprint: fingerprint(key),
+        recording: `${randomBytes(4).toString('hex')}.cast`,
+      };
+      resolve({ ok: true, output: { stdout, stderr, exit_code: error?.code ?? 0, ...peer } });
+    });
+  });
+}
