@@ -41,7 +41,7 @@ export function notePeer({ store }: Context, peer: string): void {
 export function reconcileTargets({ config, store, system }: Context): void {
   store.status.update((before) => {
     let status = before;
-    for (const canary of CANARIES) {
+    for (const canary of CANARIES.filter((name) => config.canaries[name])) {
       const cause = reviewNeeded(canary, config, store.pins.read());
       const shown = status.checks[canary]?.record?.outcome;
       if (cause && shown !== 'review-required' && shown !== 'unfenced') {
@@ -52,5 +52,15 @@ export function reconcileTargets({ config, store, system }: Context): void {
       }
     }
     return status;
+  });
+}
+
+/** Only for `serve`. A `check` that was given another config by mistake must not erase a failure. */
+export function forgetRemovedCanaries({ config, store }: Context): void {
+  store.status.update((status) => {
+    const removed = CANARIES.filter(
+      (canary) => !config.canaries[canary] && status.checks[canary]?.record?.target_alias,
+    );
+    return removed.length > 0 ? withoutRecords(status, removed) : status;
   });
 }

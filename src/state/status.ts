@@ -40,7 +40,7 @@ const NOT_RUN: State[] = ['skipped', 'review-required'];
 
 /** A canary that did not run says nothing new, and an unanswered card does not mend a failure. */
 function outranks(old: CheckRecord | undefined, next: CheckRecord): boolean {
-  if (!old || next.cause === 'not_configured') return false;
+  if (!old) return false;
   if (next.outcome === 'not-approved') return isFailing(old.severity_class);
   if (next.outcome !== 'skipped') return false;
   return old.outcome !== 'skipped' || (next.cause === 'other_lane' && old.cause !== 'not_configured');

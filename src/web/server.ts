@@ -21,6 +21,7 @@ export interface WebServer {
   url: string;
   /** Takes new users, headers and certificates. */
   reconfigure(web: WebConfig): void;
+  close(): Promise<void>;
 }
 
 function addRoutes(app: FastifyInstance, sources: Sources): void {
@@ -61,6 +62,7 @@ export async function startServer(
   const app = Fastify({
     https: web?.tls ?? null,
     bodyLimit: 1024,
+    forceCloseConnections: true,
     requestTimeout: 10_000,
     connectionTimeout: IDLE_CONNECTION_MS,
     // No route has a schema, and the default compilers would cost several MiB.
@@ -87,6 +89,7 @@ export async function startServer(
   try {
     return {
       url: await app.listen(address),
+      close: () => app.close(),
       reconfigure(next) {
         if (Boolean(next.tls) !== Boolean(web?.tls) || next.tls?.requestCert !== web?.tls?.requestCert) {
           throw new UsageError('turning TLS or client certificates on or off needs a restart');

@@ -53,7 +53,7 @@ export class Patrol {
       if (run.records.mcp?.outcome !== 'ready') context.gateway.reset();
       return undefined;
     }
-    // Only once, so that a `check` with a newer config is not overwritten until we have reloaded.
+    // Only once, so that a canary that `accept` made unknown stays so until it has run.
     if (this.#first) skipCanaries(context, run);
     this.#first = false;
     if (hasCanary(context.config)) this.binary = await context.binaryDigest();

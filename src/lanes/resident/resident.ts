@@ -6,7 +6,7 @@ import type { Snapshot } from '../../model/snapshot.ts';
 import { CANARIES, CHECKS, type CheckName, isCanary, isFailing } from '../../model/states.ts';
 import type { Context, Host } from '../context.ts';
 import { runCredentialed } from '../credentialed.ts';
-import { reconcileTargets } from '../targets.ts';
+import { forgetRemovedCanaries, reconcileTargets } from '../targets.ts';
 import { Patrol } from './patrol.ts';
 import { Schedule } from './schedule.ts';
 import { Tally } from './tally.ts';
@@ -103,6 +103,7 @@ export class Resident {
   #prepare(config: Config): Setup {
     const abort = new AbortController();
     const context = this.#options.createContext(config, this.#options.host, abort.signal);
+    forgetRemovedCanaries(context);
     reconcileTargets(context);
     return { context, abort, patrol: new Patrol(context, this.#tally, (error) => this.#logError(abort.signal, error)) };
   }

@@ -51,12 +51,12 @@ async function requireRefusal(
 }
 
 /** A refusal with the vault unlocked stands until a later canary action is admitted. */
-export function unlockedCause({ store }: Context, run: Run): 'unlocked' | 'denied' {
+export function unlockedCause({ config, store }: Context, run: Run): 'unlocked' | 'denied' {
   const { checks } = store.status.read();
   const denied = CANARIES.some((canary) => {
     const fresh = run.records[canary];
     const latest = !fresh || ['skipped', 'not-approved'].includes(fresh.outcome) ? checks[canary]?.record : fresh;
-    return fresh?.cause !== 'not_configured' && latest?.stage === 'gateway_denied';
+    return config.canaries[canary] && latest?.stage === 'gateway_denied';
   });
   return denied ? 'denied' : 'unlocked';
 }

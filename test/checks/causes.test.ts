@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { CHECKS, INCIDENT_KINDS, isFailing, STAGES, statesOf } from '../../src/model/states.ts';
+import { CAUSES, toRecord } from '../../src/model/verdict.ts';
+
+const all = CHECKS.flatMap((check) =>
+  Object.entries(CAUSES[check]).map(([cause, { incident }]) => ({
+    name: check,
+    incident,
+    ...toRecord(check, { cause }, 0, 0),
+  })),
+);
+
+test('every failure has a next step, and exactly the security ones raise an incident', () => {
+  expect(all.filter(({ severity_class, next_step }) => isFailing(severity_class) && !next_step)).toEqual([]);
+  expect(all.filter(({ severity_class, incident }) => (severity_class === 'security') !== Boolean(incident))).toEqual(
+    [],
+  );
+});
+
+test('every state, stage and incident kind has a cause', () => {
+  const present = (key, name) =>
+    new Set(all.filter((record) => !name || record.name === name).flatMap((record) => record[key] ?? []));
+  for (const check of CHECKS) expect(present('outcome', check).add('unknown')).toEqual(new Set(statesOf(check)));
+  expect(present('stage')).toEqual(new Set(STAGES));
+  expect(present('incident').add('incident_log_damaged')).toEqual(new Set(INCIDENT_KINDS));
+});

@@ -1,0 +1,52 @@
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { BIN, cli, run, start, tempDir } from '../support/system.ts';
+import { parseMetrics, statesIn } from '../support/world.ts';
+
+test('init finds sp, writes a valid config to the default place, and never overwrites it', async () => {
+  const home = tempDir();
+  const sp = join(home, 'Applications/Sallyport.app/Contents/MacOS/sp');
+  mkdirSync(dirname(sp), { recursive: true });
+  writeFileSync(sp, '');
+  const env = { HOME: home };
+  const file = join(home, '.config/agent-gateway-exporter/config.yml');
+  expect(await cli(['init'], { env })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Found Sallyport's sp"),
+  });
+  expect(await cli(['--config.check'], { env })).toMatchObject({ code: 0, stdout: `${file} is valid\n` });
+  expect([statSync(file).mode & 0o777, existsSync(join(dirname(file), 'config.schema.json'))]).toEqual([0o600, true]);
+  writeFileSync(file, '# mine');
+  expect([(await cli(['init'], { env })).code, readFileSync(file, 'utf8')]).toEqual([64, '# mine']);
+});
+
+test('the demo needs only Node, says that it is simulated, follows each word, and leaves nothing behind', async () => {
+  const path = tempDir();
+  symlinkSync(process.execPath, join(path, 'node'));
+  const demo = start(process.execPath, [BIN, 'demo', '--web.listen-address=127.0.0.1:0'], {
+    env: { PATH: path, HOME: path },
+  });
+  await expect.poll(() => demo.stdout).toMatch(/SIMULATED[\s\S]*vault=locked/);
+  const url = /Metrics: +(\S+)/.exec(demo.stdout)[1];
+  const folder = dirname(/--config.file=(\S+)/.exec(demo.stdout)[1]);
+  const states = async () => statesIn(parseMetrics(await (await fetch(url)).text()));
+  for (const [word, expected] of [
+    ['unlock', { vault: 'ready' }],
+    ['canary', { http: 'ok', ssh: 'ok' }],
+    ['lock', { vault: 'locked' }],
+    ['kill', { app: 'unavailable' }],
+    ['start', { app: 'ready', vault: 'locked' }],
+    ['tamper', { audit: 'broken' }],
+    ['bypass', { vault: 'bypassed' }],
+    ['reset', { vault: 'locked' }],
+    ['accept', { audit: 'verified' }],
+  ]) {
+    demo.child.stdin.write(`${word}\n`);
+    await expect.poll(states).toMatchObject(expected);
+  }
+  expect(demo.stdout).toContain('check --credentialed exited 0');
+  demo.child.stdin.write('quit\n');
+  expect([(await demo.exited).code, existsSync(folder)]).toEqual([0, false]);
+  await expect.poll(async () => (await run('pgrep', ['-f', folder])).stdout).toBe('');
+});

@@ -1,0 +1,175 @@
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { liveADay, startRig } from '../support/rig.ts';
+
+const DAY = 86_400;
+
+async function rigged(options) {
+  const rig = await startRig(options);
+  onTestFinished(rig.stop);
+  return rig;
+}
+const failingSeconds = (rig) => rig.resident.snapshot().checks.app.failingAwakeSeconds;
+
+describe('the ration of audit rows', () => {
+  test('holds on a day with 10 unlocks and 27 dark wakes', async () => {
+    expect(await liveADay(await rigged())).toBeLessThanOrEqual(200);
+  });
+
+  test('holds when the vault is locked all day and another agent keeps knocking', async () => {
+    const rig = await rigged();
+    await rig.run(DAY, () => rig.engine.record());
+    const { calls, rows } = rig.engine.truth;
+    expect(rows - 1 - DAY / 30).toBeLessThanOrEqual(200);
+    expect(calls.health_probe).toBeGreaterThanOrEqual(96);
+    expect(Math.min(calls['http.request'], calls['ssh.exec'])).toBeGreaterThan(20);
+  });
+
+  test('holds when the catalog changes at every cycle', async () => {
+    const rig = await rigged({ canaries: false });
+    rig.engine.step('unlock');
+    let n = 0;
+    await rig.run(DAY / 8, () => rig.set({ sshHosts: { [`host${n++}`]: {} } }));
+    expect(rig.engine.truth.calls.health_probe).toBeLessThanOrEqual(200 / 8);
+  });
+
+  test.each([true, false])(
+    'lets every lock and unlock show within one interval (hosts in the catalog: %s)',
+    async (hosts) => {
+      const rig = await rigged({ canaries: false, hosts });
+      const seen = [];
+      for (let n = 0; n < 15; n++) {
+        for (const step of ['unlock', 'lock']) {
+          rig.engine.step(step);
+          await rig.run(30);
+          seen.push(rig.states().vault);
+        }
+      }
+      expect(seen).toEqual(Array(15).fill(['ready', 'locked']).flat());
+    },
+  );
+
+  test('spends nothing on a dark wake, and one probe on a full wake or a restart of the app', async () => {
+    const rig = await rigged({ canaries: false });
+    const probesAfter = async (event) => {
+      await event();
+      const before = rig.host.calls.total;
+      await rig.run(60);
+      return rig.host.calls.total - before;
+    };
+    const counts = [];
+    for (const event of [() => {}, () => rig.sleep(9000, 'dark'), () => rig.sleep(9000), rig.startApp, () => {}])
+      counts.push(await probesAfter(event));
+    expect([counts, rig.resident.snapshot().restarts]).toEqual([[1, 0, 1, 1, 0], 1]);
+  });
+});
+
+test('failing time counts only full wakes, adds up across naps and restarts, and ends with the failure', async () => {
+  const rig = await rigged();
+  rig.killApp();
+  await rig.resident.cycle();
+  await rig.run(240);
+  rig.sleep(8 * 3600, 'dark');
+  await rig.run(60);
+  expect([failingSeconds(rig), rig.states().app]).toEqual([240, 'unavailable']);
+  rig.sleep(60);
+  await rig.run(240);
+  rig.mac.stepMs = -DAY * 1000;
+  rig.restartExporter();
+  await rig.run(120);
+  expect(failingSeconds(rig)).toBe(598);
+  await rig.startApp();
+  await rig.run(30);
+  expect(failingSeconds(rig)).toBe(0);
+});
+
+test.each([
+  ['a stuck loop', (rig) => rig.pass(200)],
+  ['a sleep', (rig) => rig.sleep(60)],
+  ['a restart', (rig) => rig.restartExporter()],
+])('after %s, nothing passes until it is measured again', async (_, event) => {
+  const rig = await rigged();
+  await rig.run(30);
+  const measured = rig.states();
+  await event(rig);
+  expect(rig.states()).toMatchObject({
+    app: 'unknown',
+    mcp: 'unknown',
+    vault: 'unknown',
+    audit: 'unknown',
+    audit_event: 'unknown',
+  });
+  await rig.resident.cycle();
+  expect([rig.states(), measured.audit]).toEqual([measured, 'verified']);
+});
+
+test('a missing row is looked for again before its alert could fire', async () => {
+  const rig = await rigged({ canaries: false });
+  rig.set({ faults: { dropRows: true } });
+  await rig.run(3600);
+  expect(rig.states().audit_event).toBe('missing');
+  expect(rig.host.calls.total).toBeLessThan(25);
+  rig.set({ faults: {} });
+  await rig.run(270);
+  expect(rig.states().audit_event).toBe('present');
+});
+
+describe('the credentialed schedule', () => {
+  const scheduled = () => rigged({ credentialed: { every_seconds: 3600 } });
+
+  test('is off unless it is configured', async () => {
+    const rig = await rigged();
+    rig.engine.step('unlock');
+    await rig.run(600);
+    expect(rig.engine.truth).toMatchObject({ cardsRaised: 0, performed: 0 });
+    expect(rig.resident.snapshot()).toMatchObject({ due: ['never_run'], overdueSeconds: 0 });
+  });
+
+  test('waits for a settled, unlocked, fully awake host, and then keeps its period', async () => {
+    const rig = await scheduled();
+    await rig.run(600);
+    rig.sleep(60, 'dark');
+    rig.engine.step('unlock');
+    await rig.run(600);
+    rig.mac.power = 'full';
+    await rig.run(60);
+    expect(rig.engine.truth.performed).toBe(0);
+    await rig.run(30);
+    expect([rig.engine.truth.performed, rig.states()]).toMatchObject([2, { http: 'ok', ssh: 'ok' }]);
+    rig.restartExporter();
+    await rig.run(3500);
+    expect(rig.engine.truth.performed).toBe(2);
+    await rig.run(200);
+    expect(rig.engine.truth.performed).toBe(4);
+  });
+
+  test.each(['away', 'declines'])('asks once for each unlock of a person who is %s', async (person) => {
+    const rig = await scheduled();
+    rig.set({ person });
+    rig.engine.step('unlock');
+    await rig.run(600);
+    rig.restartExporter();
+    await rig.run(7200);
+    expect(rig.engine.truth.cardsRaised).toBe(1);
+    const { overdueSeconds } = rig.resident.snapshot();
+    expect(overdueSeconds).toBeGreaterThan(7200);
+    rig.engine.step('lock');
+    await rig.run(3600);
+    expect(rig.resident.snapshot().overdueSeconds).toBeLessThanOrEqual(overdueSeconds + 30);
+    rig.set({ person: 'approves' });
+    rig.engine.step('unlock');
+    await rig.run(120);
+    expect([rig.states().http, rig.resident.snapshot().overdueSeconds]).toEqual(['ok', 0]);
+  });
+
+  test('records no failure for an action that spanned a sleep', async () => {
+    const rig = await scheduled();
+    rig.engine.step('unlock');
+    await rig.run(60);
+    let calls = 0;
+    rig.set({ faults: { shim: 'crash_on_action' } });
+    // The cycle's catalog, then the run's catalog and probe, then the action.
+    rig.beforeCall = () => ++calls === 4 && rig.sleep(600);
+    await rig.run(30);
+    expect(rig.resident.snapshot().checks.http.record).toMatchObject({ outcome: 'skipped', cause: 'slept' });
+  });
+});

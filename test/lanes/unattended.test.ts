@@ -1,0 +1,239 @@
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { startPrometheus } from '../support/prometheus.ts';
+import { cli, run, tempDir } from '../support/system.ts';
+import { startCanaryWorld, startWorld } from '../support/world.ts';
+
+test('a real Prometheus sees the vault go locked, ready, unavailable', async () => {
+  const world = await startWorld();
+  const exporter = await world.serve();
+  const prometheus = await startPrometheus({
+    scrape_configs: [{ job_name: 'any', scrape_interval: '500ms', static_configs: [{ targets: [exporter.address] }] }],
+  });
+  const vault = async () =>
+    (await prometheus.query('agent_gateway_check_state{check="vault"} == 1')).map(({ metric }) => metric.state);
+  await expect.poll(vault).toEqual(['locked']);
+  await world.gateway.vault('unlock');
+  await expect.poll(vault).toEqual(['ready']);
+  await world.gateway.kill();
+  await expect.poll(vault).toEqual(['unavailable']);
+  expect(await run('promtool', ['check', 'metrics'], { input: await exporter.text() })).toMatchObject({
+    code: 0,
+    stdout: '',
+    stderr: '',
+  });
+  expect((await fetch(`${exporter.url}/-/healthy`)).status).toBe(200);
+});
+
+test('check reports each state with its exit code, and keeps a private report', async () => {
+  const world = await startWorld();
+  const locked = await world.check();
+  expect(locked.code).toBe(0);
+  expect(locked.report).toMatchObject({
+    format: 1,
+    lane: 'unattended',
+    approval: 'session',
+    app: 'ready',
+    mcp: 'ready',
+    vault: 'locked',
+    http: 'skipped',
+    ssh: 'skipped',
+    audit: 'verified',
+    audit_event: 'present',
+    severity_class: 'informational',
+  });
+  expect(locked.report.run_id).toMatch(/^hc-\d{4}-\d\d-\d\dT\d{6}Z-[0-9a-f]{4}$/);
+  const file = `reports/${locked.report.run_id}.json`;
+  expect(world.stored(file)).toEqual(locked.report);
+  expect([world.stateDir, join(world.stateDir, file)].map((path) => statSync(path).mode & 0o777)).toEqual([
+    0o700, 0o600,
+  ]);
+
+  await world.gateway.vault('unlock');
+  expect(await world.check()).toMatchObject({ code: 0, report: { vault: 'ready', severity_class: 'none' } });
+  expect((await world.gateway.vault()).cardsRaised).toBe(0);
+  await world.gateway.vault('quarantine');
+  await world.gateway.kill();
+  const dead = await world.cli(['check']);
+  expect(dead.code).toBe(2);
+  expect(dead.stdout).toMatch(
+    /App +unavailable.*\n +MCP path +unavailable +`sp mcp` runs, but the app does not answer/,
+  );
+  expect(dead.stdout).toContain('Next: Open the app');
+  await world.gateway.start();
+  await world.gateway.vault('quarantine');
+  expect(await world.check()).toMatchObject({
+    code: 3,
+    report: { vault: 'quarantined', incidents: ['vault_quarantined'] },
+  });
+});
+
+test('with no config file and no gateway, check runs on defaults and passes nothing', async () => {
+  const home = tempDir();
+  // A PATH with nothing on it keeps the defaults from finding or starting a real app.
+  const { code, stdout } = await cli(['check', '--json'], { env: { HOME: home, PATH: home } });
+  expect(code).toBe(2);
+  expect(JSON.parse(stdout)).toMatchObject({
+    app: 'unavailable',
+    mcp: 'unavailable',
+    vault: 'unavailable',
+    audit: 'unverifiable',
+  });
+  expect(readdirSync(home, { recursive: true }).join()).toContain('agent-gateway-exporter/reports');
+});
+
+test('scrapes and steady cycles cause no call', async () => {
+  const world = await startWorld();
+  const exporter = await world.serve(['--log.level=debug']);
+  await expect.poll(exporter.states).toMatchObject({ vault: 'locked' });
+  for (let n = 0; n < 30; n++) await exporter.text(n % 2 ? '/' : '/metrics');
+  await expect.poll(() => exporter.stderr.match(/"level":"debug"/g).length).toBeGreaterThan(8);
+  expect(await world.gateway.vault()).toMatchObject({ rows: 1, calls: { health_probe: 1 } });
+  expect(readdirSync(join(world.stateDir, 'reports'))).toHaveLength(1);
+});
+
+describe('launching', () => {
+  async function worldWithOpen(script = '') {
+    const world = await startWorld({ gateway: { launch: true } });
+    const log = join(world.dir, 'opened');
+    world.standIn('open', `echo "$* token=$OTEL_EXPORTER_OTLP_HEADERS" >> '${log}'; ${script}`);
+    await world.gateway.kill();
+    return { world, opened: () => (existsSync(log) ? readFileSync(log, 'utf8').trim().split('\n') : []) };
+  }
+
+  test('an absent app is started without our environment, and counted', async () => {
+    const { world, opened } = await worldWithOpen('sleep 2');
+    const exporter = await world.serve([], { env: { OTEL_EXPORTER_OTLP_HEADERS: 'key=hidden' } });
+    await expect.poll(opened).toEqual([`-g -a ${world.gateway.appName} token=`]);
+    await world.gateway.start();
+    await expect.poll(exporter.states).toMatchObject({ app: 'ready', vault: 'locked' });
+    expect(await exporter.metric('app_launches_total')).toBe(1);
+  });
+
+  test('an app that does not stay up is unavailable, and started three times an hour across processes', async () => {
+    const { world, opened } = await worldWithOpen();
+    const causes = [];
+    for (let n = 0; n < 4; n++) causes.push((await world.check()).of.app.cause);
+    expect(causes).toEqual(['did_not_stay_up', 'did_not_stay_up', 'did_not_stay_up', 'launch_limit']);
+    expect(opened()).toHaveLength(3);
+  });
+
+  test('a failed lookup is no reason to start the app', async () => {
+    const { world, opened } = await worldWithOpen();
+    world.standIn('pgrep', 'exit 3');
+    expect((await world.check()).of.app).toMatchObject({ outcome: 'unavailable', cause: 'lookup_failed' });
+    expect(opened()).toEqual([]);
+  });
+
+  test("the app's name is text and not a pattern", async () => {
+    const world = await startWorld();
+    world.configure({ gateway: { app_name: `${world.gateway.appName.slice(0, -1)}.` } });
+    expect((await world.check()).of.app.cause).toBe('absent');
+  });
+});
+
+describe('a locked vault with canaries', () => {
+  async function checkLocked(faults) {
+    const world = await startCanaryWorld();
+    await world.gateway.vault('lock');
+    world.gateway.set({ faults });
+    return { world, ...(await world.check()) };
+  }
+
+  test('must refuse both real actions', async () => {
+    const { world, code, of } = await checkLocked({});
+    expect([code, of.vault.outcome, of.vault.actions_refused]).toEqual([0, 'locked', 2]);
+    expect(await world.gateway.vault()).toMatchObject({
+      calls: { 'http.request': 1, 'ssh.exec': 1 },
+      performed: 0,
+      cardsRaised: 0,
+    });
+  });
+
+  test.each([{}, { result: { ok: false, error_code: 'SALLYPORT_UPSTREAM_DOWN' } }])(
+    'is bypassed if it admits one (%j)',
+    async (more) => {
+      expect(await checkLocked({ bypass: true, ...more })).toMatchObject({
+        code: 3,
+        report: { vault: 'bypassed', incidents: ['vault_bypassed'] },
+      });
+    },
+  );
+
+  test.each([
+    [{ before: ['unlock'] }, 'ready'],
+    [{ before: ['unlock'], after: ['lock'] }, 'locked'],
+  ])('is not bypassed by an unlock in between (%j)', async (race, vault) => {
+    const { world, code, report } = await checkLocked({ race });
+    expect([code, report.vault, report.incidents, world.canaryLog.length]).toEqual([0, vault, [], 1]);
+  });
+
+  test('is not called locked if the refusal is another', async () => {
+    const { of } = await checkLocked({ bypass: true, result: { ok: false, error_code: 'SALLYPORT_DENIED' } });
+    expect(of.vault).toMatchObject({ outcome: 'unavailable', cause: 'no_refusal' });
+  });
+});
+
+describe('checks.audit.command', () => {
+  test.each([
+    ['exit 0', 'verified', 'passed', 0],
+    ['exit 1', 'broken', 'failed', 3],
+    ['sleep 30', 'unverifiable', 'timeout', 1],
+    ['kill -9 $$', 'unverifiable', 'cannot_run', 1],
+  ])('that does `%s` gives %s', async (script, outcome, second_opinion, code) => {
+    const world = await startWorld();
+    world.configure({ checks: { audit: { command: world.standIn('verify', script), timeout_seconds: 1 } } });
+    expect(await world.check()).toMatchObject({ code, of: { audit: { outcome, second_opinion } } });
+  });
+
+  test('that does not exist gives unverifiable', async () => {
+    const world = await startWorld({ checks: { audit: { command: './absent verify' } } });
+    expect((await world.check()).of.audit.cause).toBe('command_cannot_run');
+  });
+
+  test('that prints usage and exits 0 proves nothing, so our own reading decides', async () => {
+    const world = await startWorld({ checks: { audit: { command: 'sp audit verify' } } });
+    world.gateway.set({ faults: { dropRows: true } });
+    expect((await world.check()).of.audit).toMatchObject({ outcome: 'unverifiable', second_opinion: 'usage_text' });
+    world.gateway.set({ faults: {} });
+    expect((await world.check()).of.audit).toMatchObject({ outcome: 'verified', second_opinion: 'usage_text' });
+    world.gateway.tamper();
+    expect((await world.check()).of.audit).toMatchObject({ outcome: 'broken', second_opinion: 'usage_text' });
+  });
+
+  test('that is slow does not hold up the other checks', async () => {
+    const world = await startWorld();
+    const gate = join(world.dir, 'gate');
+    world.configure({
+      checks: {
+        audit: { command: world.standIn('verify', `until [ -e '${gate}' ]; do sleep 0.1; done`), timeout_seconds: 100 },
+      },
+    });
+    const exporter = await world.serve();
+    await expect.poll(exporter.states).toMatchObject({ vault: 'locked', audit: 'unknown' });
+    await world.gateway.vault('unlock');
+    await expect.poll(exporter.states).toMatchObject({ vault: 'ready', audit: 'unknown' });
+    expect(await exporter.metrics()).not.toHaveProperty('audit_verified');
+    await run('touch', [gate]);
+    await expect.poll(() => exporter.metric('audit_verified')).toBe(1);
+  });
+});
+
+test.each([
+  [{ delayRowsMs: 500 }, 10, 'delayed', 0],
+  [{ dropRows: true }, 0.3, 'missing', 2],
+])(
+  'a denial whose row comes with %j in a window of %d s is %s',
+  async (faults, event_window_seconds, outcome, code) => {
+    const world = await startWorld({ checks: { audit: { event_window_seconds } } });
+    await world.gateway.addRows(3);
+    world.gateway.set({ faults });
+    const first_sequence = outcome === 'delayed' ? 4 : null;
+    expect(await world.check()).toMatchObject({
+      code,
+      report: { incidents: [] },
+      of: { audit_event: { outcome, first_sequence } },
+    });
+  },
+);

@@ -1,0 +1,161 @@
+import { appendFileSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { startCanaryWorld, startWorld } from '../support/world.ts';
+
+const BROKEN = 'incident{kind="audit_broken"}';
+
+async function witnessedWorld() {
+  const world = await startWorld();
+  await world.gateway.addRows(5);
+  await world.check();
+  return Object.assign(world, { file: (name) => join(world.stateDir, name) });
+}
+
+test('an incident outlives its cause, a restart and every HTTP method, until a person accepts it', async () => {
+  const world = await witnessedWorld();
+  let exporter = await world.serve();
+  await expect.poll(exporter.states).toMatchObject({ audit: 'verified' });
+  const sound = readFileSync(world.gateway.journal);
+  world.gateway.tamper();
+  await expect.poll(exporter.metrics).toMatchObject({ [BROKEN]: 1, audit_verified: 0 });
+  writeFileSync(world.gateway.journal, sound, { flag: 'r+' });
+  await exporter.stop('SIGKILL');
+
+  exporter = await world.serve();
+  for (const method of ['GET', 'POST', 'PUT', 'DELETE']) {
+    for (const path of ['/accept', '/-/reload', '/incidents'])
+      expect((await fetch(exporter.url + path, { method })).status).toBe(404);
+  }
+  await expect.poll(exporter.metrics).toMatchObject({ [BROKEN]: 1, audit_verified: 1 });
+  expect(await world.check()).toMatchObject({ code: 3, report: { audit: 'verified', severity_class: 'security' } });
+  for (const input of ['', 'n\n', '\n']) {
+    expect(await world.cli(['accept'], { input })).toMatchObject({
+      code: 3,
+      stdout: expect.stringMatching(/audit_broken.*first bad row 1/),
+    });
+  }
+  expect((await world.cli(['accept'], { input: 'yes\n' })).code).toBe(0);
+  await expect.poll(exporter.metrics).toMatchObject({ [BROKEN]: 0, audit_baseline_accepted_timestamp_seconds: 0 });
+  expect(world.stored('incidents.json').incidents).toMatchObject([
+    { cause: 'edited_row', accepted_at: expect.any(String) },
+  ]);
+  expect((await world.check()).code).toBe(0);
+});
+
+test('accept does not bless a broken chain, and takes a new baseline after a vault reset', async () => {
+  const world = await witnessedWorld();
+  const exporter = await world.serve();
+  world.gateway.tamper();
+  expect(await world.cli(['accept', '--yes'])).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining('cannot be accepted'),
+  });
+  await world.gateway.resetVault();
+  await world.gateway.addRows(1);
+  await expect.poll(() => exporter.stderr).toContain('replaced');
+  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
+  expect((await world.check()).code).toBe(0);
+  const { rows } = await world.gateway.vault();
+  await expect.poll(exporter.metrics).toMatchObject({ [BROKEN]: 0, audit_verified: 1, audit_head_sequence: rows });
+  expect(await exporter.metric('audit_baseline_accepted_timestamp_seconds')).toBeGreaterThan(0);
+});
+
+test('a journal that is gone is an incident, and accepting it trusts the next one', async () => {
+  const world = await witnessedWorld();
+  await world.gateway.kill();
+  rmSync(world.gateway.journal);
+  expect((await world.check()).of.audit.cause).toBe('disappeared');
+  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
+  await world.gateway.resetVault();
+  expect(await world.check()).toMatchObject({ code: 0, report: { audit: 'verified' } });
+});
+
+test('an accepted finding comes back while its cause lasts', async () => {
+  const world = await startCanaryWorld();
+  world.gateway.set({ faults: { bypass: true } });
+  await world.gateway.vault('lock');
+  const exporter = await world.serve();
+  await expect.poll(exporter.states).toMatchObject({ vault: 'bypassed' });
+  await world.cli(['accept', '--yes']);
+  await expect
+    .poll(() => world.stored('incidents.json').incidents.map((incident) => 'accepted_at' in incident))
+    .toEqual([true, false]);
+});
+
+test.each([
+  ['cut short', (file) => truncateSync(file, 40)],
+  ['emptied', (file) => truncateSync(file, 0)],
+  [
+    'changed in one digit',
+    (file) => writeFileSync(file, readFileSync(file, 'utf8').replace('"head_sequence":6', '"head_sequence":7')),
+  ],
+  ['deleted', (file) => rmSync(file)],
+])('a witness that was %s is reported, and replaced only by accept', async (_, damage) => {
+  const world = await witnessedWorld();
+  damage(world.file('witness.json'));
+  for (let n = 0; n < 2; n++)
+    expect(await world.check()).toMatchObject({
+      code: 1,
+      of: { audit: { outcome: 'unverifiable', cause: 'witness_damaged' } },
+    });
+  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
+  expect((await world.check()).report.audit).toBe('verified');
+});
+
+test('a damaged incident log is itself an incident, and is kept', async () => {
+  const world = await witnessedWorld();
+  writeFileSync(world.file('incidents.json'), '{"format":1,"incidents":[{"kind":"vault_byp');
+  expect(await world.check()).toMatchObject({ code: 3, report: { incidents: ['incident_log_damaged'] } });
+  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
+  expect((await world.check()).code).toBe(0);
+  const kept = readdirSync(world.stateDir).find((name) => name.startsWith('incidents.json.damaged'));
+  expect(readFileSync(world.file(kept), 'utf8')).toContain('vault_byp');
+});
+
+test('deleting the state folder does not make a running exporter forget', async () => {
+  const world = await witnessedWorld();
+  const exporter = await world.serve();
+  await world.gateway.vault('quarantine');
+  await expect.poll(exporter.states).toMatchObject({ vault: 'quarantined', audit: 'verified' });
+  await world.gateway.vault('lock');
+  await expect.poll(exporter.states).toMatchObject({ vault: 'locked' });
+  rmSync(world.stateDir, { recursive: true, maxRetries: 9 });
+  world.gateway.tamper();
+  await expect
+    .poll(() => world.stored('incidents.json').incidents.map(({ cause }) => cause))
+    .toEqual(['quarantined', 'edited_row']);
+});
+
+test('state from a newer release is refused and left alone', async () => {
+  const world = await witnessedWorld();
+  writeFileSync(world.file('pins.json'), '{"format":2}');
+  expect(await world.cli(['check'])).toMatchObject({
+    code: 64,
+    stderr: expect.stringMatching(/^error: .*pins.json was written by a newer release.*\n$/),
+  });
+  expect(world.stored('pins.json')).toEqual({ format: 2 });
+});
+
+test('a disk that takes no more data hides no finding from /metrics', async () => {
+  const world = await witnessedWorld();
+  const before = world.stateText();
+  const exporter = await world.serve([], { wrapper: ['sh', '-c', 'ulimit -f 0; exec "$@"', 'sh'] });
+  await expect.poll(exporter.states).toMatchObject({ audit: 'verified' });
+  appendFileSync(world.gateway.journal, 'junk\n');
+  await expect.poll(exporter.metrics).toMatchObject({ [BROKEN]: 1, audit_verified: 0, exporter_state_writable: 0 });
+  expect(world.stateText()).toBe(before);
+  expect(exporter.stderr.match(/cannot write the state folder/g)).toHaveLength(1);
+});
+
+test('serve, check and accept can run at once on a growing journal', async () => {
+  const world = await witnessedWorld();
+  const exporter = await world.serve();
+  const writer = setInterval(() => world.gateway.addRows(2).catch(() => {}), 30);
+  const results = await Promise.all([1, 2, 3].flatMap(() => [world.cli(['check']), world.cli(['accept', '--yes'])]));
+  clearInterval(writer);
+  expect(results.map(({ code, stderr }) => [code, stderr])).toEqual(results.map(() => [0, '']));
+  const { rows } = await world.gateway.vault();
+  await expect.poll(() => exporter.metric('audit_head_sequence')).toBeGreaterThanOrEqual(rows);
+  expect((await world.check()).code).toBe(0);
+});

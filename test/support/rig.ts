@@ -1,0 +1,192 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Journal } from '../../src/audit/journal.ts';
+import { CANARY_PATH, createHttpCanary } from '../../src/canary/http-server.ts';
+import { generateSecret } from '../../src/canary/secret.ts';
+import { resolveConfig } from '../../src/config/load.ts';
+import { configSchema } from '../../src/config/schema.ts';
+import { TICK_MS } from '../../src/host/clock.ts';
+import { createContext, createHost } from '../../src/lanes/context.ts';
+import { Resident } from '../../src/lanes/resident/resident.ts';
+import { applyReview, prepareReview } from '../../src/lanes/review.ts';
+import { Engine } from '../../src/simulator/engine.ts';
+import { JournalWriter, newSigner } from '../../src/simulator/journal.ts';
+import { readSettings } from '../../src/simulator/settings.ts';
+import { Simulator } from '../../src/simulator/simulator.ts';
+import { serveSocket } from '../../src/simulator/socket.ts';
+import { trace } from '../../src/telemetry/tracing.ts';
+
+/** A Mac whose time passes only when told to. */
+function simulatedMac() {
+  const mac = { uptime: 1000, stepMs: 0, power: 'full', pid: 100 };
+  const bootMs = Date.now();
+  mac.system = {
+    nowMs: () => bootMs + mac.uptime * 1000 + mac.stepMs,
+    uptime: () => mac.uptime,
+    power: async () => mac.power,
+    wakeTimeMs: async () => undefined,
+    wait: async (ms) => {
+      mac.uptime += ms / 1000;
+    },
+  };
+  return mac;
+}
+
+/**
+ * The resident exporter on a simulated clock, so that a day takes seconds. `sp`, its socket, the journal, the HTTP
+ * canary and the state folder are real. The app's engine runs in this process, where its truth can be read at once.
+ */
+export async function startRig({ canaries = true, hosts = true, ...sections } = {}) {
+  const dir = mkdtempSync(join(tmpdir(), 'age-'));
+  const simulator = new Simulator(dir, fileURLToPath(new URL('../../dist', import.meta.url)));
+  const secret = generateSecret();
+  const mac = simulatedMac();
+  const rig = { dir, mac, simulator, errors: [], lastRequestId: undefined, beforeCall: undefined };
+  const canary = createHttpCanary({
+    secret,
+    log: ({ request_id }) => Object.assign(rig, { lastRequestId: request_id }),
+  });
+  const url = (await canary.listen({ host: '127.0.0.1', port: 0 })) + CANARY_PATH;
+  const config = resolveConfig(
+    configSchema.parse({
+      ...sections,
+      gateway: { sp: simulator.sp, home: simulator.home, launch: false, ...sections.gateway },
+      state_dir: join(dir, 'state'),
+      targets: { api: { url } },
+      checks: canaries
+        ? {
+            http_canary: { target_alias: 'api', timeout_seconds: 1 },
+            ssh_canary: { target_alias: 'ssh', timeout_seconds: 1 },
+          }
+        : {},
+    }),
+  );
+
+  let settings;
+  let server;
+  let writer;
+  rig.set = (changes) => {
+    simulator.set(changes);
+    settings = readSettings(dir);
+  };
+  rig.newVault = () => {
+    rmSync(simulator.journal, { force: true });
+    writer = new JournalWriter(simulator.journal, newSigner());
+    writer.append();
+  };
+  rig.startApp = async () => {
+    rig.engine = new Engine(writer, () => settings);
+    mac.pid++;
+    server ??= await serveSocket(simulator.home, () => rig.engine);
+  };
+  rig.killApp = () => {
+    server?.close();
+    server = undefined;
+  };
+  rig.appRuns = () => server !== undefined;
+  rig.set({ cardLifetimeMs: 1, ...(hosts && { keys: { '127.0.0.1': secret }, sshHosts: { ssh: {} } }) });
+  rig.newVault();
+  await rig.startApp();
+
+  function rigContext(...args) {
+    const context = createContext(...args);
+    const hooked =
+      (call) =>
+      (...callArgs) => {
+        rig.beforeCall?.();
+        return call(...callArgs);
+      };
+    const { gateway, signal } = context;
+    return {
+      ...context,
+      app: { find: async () => (server ? { kind: 'present', pids: [mac.pid] } : { kind: 'absent' }) },
+      gateway: {
+        ...gateway,
+        catalog: hooked(gateway.catalog),
+        probe: hooked(gateway.probe),
+        http: hooked(gateway.http),
+      },
+      // File times come from the real clock.
+      journal: new Journal(simulator.journal, { ...mac.system, nowMs: Date.now }, signal),
+    };
+  }
+  rig.restartExporter = () => {
+    rig.resident?.stop();
+    rig.host = createHost(config, undefined, mac.system);
+    const ignore = () => {};
+    rig.resident = new Resident(config, {
+      host: rig.host,
+      log: {
+        debug: ignore,
+        info: ignore,
+        warn: ignore,
+        error: (fields, message) => message.includes('cycle') && rig.errors.push(fields),
+      },
+      createContext: rigContext,
+      async traced({ tracing }, lane) {
+        const { report, send } = await trace(tracing.endpoint, lane);
+        rig.sending = rig.sending?.then(send) ?? send?.();
+        return report;
+      },
+    });
+  };
+  rig.restartExporter();
+
+  rig.pass = async (seconds) => {
+    for (let left = seconds; left > 0; left -= TICK_MS / 1000) {
+      mac.uptime += TICK_MS / 1000;
+      rig.resident.tick();
+      await rig.host.clock.tick();
+    }
+  };
+  /** Whole intervals of 30 seconds, each ending in a cycle. */
+  rig.run = async (seconds, beforeEach) => {
+    for (let left = seconds; left > 0; left -= 30) {
+      beforeEach?.();
+      await rig.pass(30);
+      await rig.resident.cycle();
+    }
+  };
+  rig.sleep = (seconds, wake = 'full') => {
+    if (server && rig.engine.truth.vault === 'ready') rig.engine.step('lock');
+    mac.uptime += seconds;
+    mac.power = wake;
+  };
+  rig.accept = async () => {
+    const abort = new AbortController();
+    const context = rigContext(config, createHost(config, undefined, mac.system), abort.signal);
+    applyReview(context, await prepareReview(context));
+    abort.abort();
+  };
+  rig.states = () =>
+    Object.fromEntries(Object.entries(rig.resident.snapshot().checks).map(([check, { state }]) => [check, state]));
+  rig.stop = async () => {
+    rig.resident.stop();
+    rig.killApp();
+    await Promise.all([canary.close(), rig.sending]);
+    rmSync(dir, { recursive: true, force: true });
+  };
+  return rig;
+}
+
+/** A day with 10 unlocks in 15 waking hours, and 27 dark wakes in the night. Returns the rows that the exporter caused. */
+export async function liveADay(rig) {
+  await rig.resident.cycle();
+  for (let unlock = 0; unlock < 10; unlock++) {
+    rig.engine.step('unlock');
+    await rig.run(2700);
+    rig.engine.step('lock');
+    await rig.run(2700);
+  }
+  for (let wake = 0; wake < 27; wake++) {
+    rig.sleep(1150, 'dark');
+    await rig.resident.cycle();
+    await rig.pass(8);
+  }
+  rig.sleep(1100);
+  await rig.resident.cycle();
+  // Less the vault's first row, and one for each lock and unlock.
+  return rig.engine.truth.rows - 21;
+}
