@@ -1,7 +1,7 @@
-import { fileURLToPath } from 'node:url';
 import { type Command, Option } from 'commander';
 import type { HttpServiceOptions } from '../canary/http-service.ts';
 import { UsageError } from '../model/errors.ts';
+import { inPackage, say } from './options.ts';
 
 interface HttpFlags extends HttpServiceOptions {
   generateSecret?: boolean;
@@ -22,7 +22,7 @@ async function http(flags: HttpFlags): Promise<void> {
   if (!flags.generateSecret) return (await import('../canary/http-service.ts')).startHttpService(flags);
   if (flags.secretFile === undefined) throw new UsageError('--generate-secret needs --secret-file');
   (await import('../canary/secret.ts')).writeNewSecret(flags.secretFile);
-  process.stdout.write(`Wrote a new secret to ${flags.secretFile}\n`);
+  say(`Wrote a new secret to ${flags.secretFile}`);
 }
 
 async function ssh(flags: SshFlags): Promise<void> {
@@ -30,8 +30,7 @@ async function ssh(flags: SshFlags): Promise<void> {
   const { renderInstaller, runInstaller } = await import('../canary/ssh-installer.ts');
   const installer = renderInstaller({
     publicKey: readFlagFile('--public-key', flags.publicKey),
-    // Bundled, this module is a file in dist/.
-    deployDir: fileURLToPath(new URL('../deploy/canary', import.meta.url)),
+    deployDir: inPackage('deploy/canary'),
     prefix: flags.prefix,
     ownSshdPort: flags.ownSshd,
   });

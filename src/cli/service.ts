@@ -1,17 +1,10 @@
 import { resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import type { Command } from 'commander';
-import type { CommonOptions } from './options.ts';
+import { inPackage, type ServeOptions, say, tell } from './options.ts';
 
-interface ServiceFlags extends CommonOptions {
-  'web.listenAddress'?: string;
-  'web.config.file'?: string;
-  'web.allowUnauthenticated'?: boolean;
-  'log.level'?: string;
+interface ServiceFlags extends Partial<ServeOptions> {
   dryRun?: boolean;
 }
-
-const say = (line: string): void => void process.stdout.write(`${line}\n`);
 
 /** launchd starts a job in `/`, so paths are made absolute. */
 function serveArguments(flags: ServiceFlags): string[] {
@@ -32,12 +25,10 @@ function serveArguments(flags: ServiceFlags): string[] {
 async function install(flags: ServiceFlags): Promise<void> {
   const { logFile, plistFile, renderPlist } = await import('../host/launchd/agent.ts');
   const { agentCommand, installService } = await import('../host/launchd/install.ts');
-  // Bundled, this module is a file in dist/.
-  const command = agentCommand(fileURLToPath(new URL('main.js', import.meta.url)), serveArguments(flags));
+  const command = agentCommand(inPackage('dist/main.js'), serveArguments(flags));
   if (flags.dryRun) {
     process.stdout.write(renderPlist(command));
-    process.stderr.write(`Would write this to ${plistFile()} and load it with launchctl.\n`);
-    return;
+    return tell(`Would write this to ${plistFile()} and load it with launchctl.`);
   }
   await installService(command);
   say(`Installed ${plistFile()}\nIt logs to ${logFile()}\nSee that it runs: agent-gateway-exporter service status`);

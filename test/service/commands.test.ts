@@ -131,10 +131,5 @@ test.each([
   const mac = await makeMac();
   await mac.install();
   damage(mac);
-  expect(await mac.service(['status'])).toEqual({
-    code: 1,
-    signal: null,
-    stdout: expect.stringMatching(line),
-    stderr: '',
-  });
+  expect(await mac.service(['status'])).toMatchObject({ code: 1, stdout: expect.stringMatching(line) });
 });

@@ -1,8 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, userInfo } from 'node:os';
 import { dirname } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { describeError, UsageError } from '../../model/errors.ts';
 import { type AgentCommand, agentEnvironment, BARE_PATH, plistFile, renderPlist } from './agent.ts';
 import { findJob, loadJob, unloadJob } from './launchctl.ts';
@@ -47,7 +46,8 @@ export async function installService(command: AgentCommand): Promise<void> {
   try {
     mkdirSync(dirname(plistFile()), { recursive: true });
     // launchd ignores a plist that others can write.
-    await writeFileAtomic(plistFile(), plist, { mode: 0o644 });
+    writeFileSync(`${plistFile()}.new`, plist, { mode: 0o644 });
+    renameSync(`${plistFile()}.new`, plistFile());
   } catch (error) {
     throw new UsageError(`cannot write ${plistFile()}: ${describeError(error)}`);
   }

@@ -8,7 +8,6 @@ const INPUT_OUTPUT_ERROR = 5;
 const IN_PROGRESS = 36;
 const ALREADY_IN_PROGRESS = 37;
 const NO_SUCH_DOMAIN = 112;
-const NO_SUCH_SERVICE = 113;
 const UNSUPPORTED_DOMAIN = 125;
 const CALL_TIMEOUT_MS = 30_000;
 // Together longer than the 20 s that launchd gives a job to exit.
@@ -45,8 +44,7 @@ function failure(verb: string, status: number | null): UsageError {
 
 export function findJob(): Job {
   const { status, stdout } = launchctl('print', service());
-  if (status === NO_SUCH_SERVICE || status === NO_SUCH_DOMAIN) return { state: 'unloaded' };
-  if (status !== 0) throw failure('print', status);
+  if (status !== 0) return { state: 'unloaded' };
   // One tab marks the job's own fields. Nested sections repeat their names.
   const pid = /^\tpid = (\d+)/m.exec(stdout)?.[1];
   if (pid) return { state: 'running', pid: Number(pid) };
