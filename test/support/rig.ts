@@ -29,6 +29,7 @@ function simulatedMac() {
     wakeTimeMs: async () => undefined,
     wait: async (ms) => {
       mac.uptime += ms / 1000;
+      mac.onTick();
     },
   };
   return mac;
@@ -115,6 +116,7 @@ export async function startRig({ canaries = true, hosts = true, ...sections } = 
   rig.restartExporter = () => {
     rig.resident?.stop();
     rig.host = createHost(config, undefined, mac.system);
+    mac.onTick = () => rig.host.clock.read();
     const ignore = () => {};
     rig.resident = new Resident(config, {
       host: rig.host,

@@ -32,7 +32,7 @@ test('the page shows states, ages, incidents, next steps and evidence as text, a
   await page.goto(exporter.url);
   const text = (selector) => page.locator(selector).innerText();
   expect(await text('#http')).toMatch(/✓ ok\s+\d+ s ago/);
-  expect(await text('#ssh')).toMatch(/▲ failed.*configuration[\s\S]*Next: Give target_alias/);
+  expect(await text('#ssh')).toMatch(/▲ failed\s+configuration[\s\S]*Next: Give target_alias/);
   expect(await text('#ssh')).toContain(alias);
   expect(await text('#incidents')).toMatch(/‼ audit_broken.*first bad row 1[\s\S]*Next: /);
   await page.click(`#${report.run_id} summary`);

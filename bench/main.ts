@@ -1,0 +1,27 @@
+// Measures each figure beside its peer. Name some parts to run only those: npm run bench -- start scrape
+import { cpus, totalmem } from 'node:os';
+import { liveADay, startRig } from '../test/support/rig.ts';
+import { idle, start } from './idle.ts';
+import { journal } from './journal.ts';
+import { scrape } from './scrape.ts';
+import { row } from './support.ts';
+
+async function day(): Promise<void> {
+  const rig = await startRig();
+  const rows = await liveADay(rig);
+  await rig.stop();
+  row('Audit rows in a day with 10 unlocks and 27 dark wakes', String(rows), '', 'at most 200', rows <= 200);
+}
+
+const parts = { idle, start, scrape, journal, day };
+const chosen = process.argv.slice(2);
+if (process.platform !== 'linux' || chosen.some((name) => !(name in parts))) {
+  throw new Error(`The benchmark needs Linux. Its parts are: ${Object.keys(parts).join(', ')}.`);
+}
+console.log(
+  `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}\n`,
+);
+console.log('| Measure | Exporter | Peer | Target | |\n|---|---|---|---|---|');
+for (const [name, part] of Object.entries(parts)) {
+  if (chosen.length === 0 || chosen.includes(name)) await part();
+}

@@ -1,0 +1,7 @@
+#!/bin/sh
+# Sets up the peers, builds, and runs a benchmark.
+set -eu
+sh scripts/install-programs.sh prometheus promtool prometheus-blackbox-exporter wrk openssl pgrep
+sh scripts/install-packages.sh
+node scripts/build.mjs
+exec node --expose-gc --import tsx "$@"
