@@ -9,6 +9,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Simulator } from '../src/simulator/simulator.ts';
 
+process.setMaxListeners(0);
+
 export const BIN = resolve('dist/main.js');
 export const MIB = 2 ** 20;
 export const output = async (program: string, args: string[]) => (await promisify(execFile)(program, args)).stdout;

@@ -12,6 +12,7 @@ import { trace } from '../telemetry/tracing.ts';
 import { type Address, parseAddress, requireAuthentication } from '../web/access.ts';
 import { startServer } from '../web/server.ts';
 import type { ServeOptions } from './options.ts';
+import { preferSpeed } from './small-heap.ts';
 
 const RUNS_ON_PAGE = 12;
 
@@ -60,6 +61,7 @@ export async function startExporter(options: ServeOptions, simulated = false): P
   const server = await startServer(address, web, {
     metrics: () => renderMetrics(resident.snapshot()),
     metricsType: METRICS_CONTENT_TYPE,
+    onBusy: preferSpeed,
     page: () => ({
       snapshot: resident.snapshot(),
       stretches: resident.timeline.stretches,

@@ -4,6 +4,7 @@ import { errorCode, UsageError } from '../model/errors.ts';
 import { register as registerCanary } from './canary.ts';
 import { tell } from './options.ts';
 import { register as registerService } from './service.ts';
+import { preferSmallHeap } from './small-heap.ts';
 
 const EXIT_USAGE = 64;
 const EXIT_INTERNAL = 70;
@@ -36,6 +37,7 @@ function buildProgram(): Command {
     .allowExcessArguments()
     .action(async (options, { args }: Command) => {
       if (args.length > 0) throw new UsageError(`unknown command or argument; see ${manifest.name} --help`);
+      preferSmallHeap();
       await (await import('./serve.ts')).serve(options);
     });
   command('check', 'run a lane once, and exit by severity class')

@@ -9,12 +9,15 @@ import type { PageData } from './page/page.ts';
 
 /** Short enough that no scrape is noticeably old, and long enough that a flood of them costs four renderings a second. */
 const METRICS_CACHE_MS = 250;
+const BUSY_USES = 50;
 const IDLE_CONNECTION_MS = 75_000;
 
 export interface Sources {
   metrics(): Promise<string>;
   metricsType: string;
   page(): PageData;
+  /** Called when scrapes come by the hundred each second. */
+  onBusy?(): void;
 }
 
 export interface WebServer {
@@ -25,11 +28,12 @@ export interface WebServer {
 }
 
 function addRoutes(app: FastifyInstance, sources: Sources): void {
-  let cached: { atMs: number; body: Promise<Buffer> } | undefined;
+  let cached: { atMs: number; uses: number; body: Promise<Buffer> } | undefined;
   app.get('/metrics', (_, reply) => {
     const atMs = Date.now();
     if (!cached || Math.abs(atMs - cached.atMs) > METRICS_CACHE_MS)
-      cached = { atMs, body: sources.metrics().then(Buffer.from) };
+      cached = { atMs, uses: 0, body: sources.metrics().then(Buffer.from) };
+    if (++cached.uses === BUSY_USES) sources.onBusy?.();
     reply.type(sources.metricsType);
     return cached.body;
   });
@@ -58,15 +62,12 @@ export async function startServer(
 ): Promise<WebServer> {
   let web = initial;
   let authenticate = web?.users.size ? basicAuth(web.users) : undefined;
-  const noSchemas = () => () => () => '';
   const app = Fastify({
     https: web?.tls ?? null,
     bodyLimit: 1024,
     forceCloseConnections: true,
     requestTimeout: 10_000,
     connectionTimeout: IDLE_CONNECTION_MS,
-    // No route has a schema, and the default compilers would cost several MiB.
-    schemaController: { compilersFactory: { buildValidator: noSchemas as never, buildSerializer: noSchemas as never } },
   }) as unknown as FastifyInstance;
   app.server.maxConnections = 200;
 
