@@ -7,8 +7,8 @@ import { thinMarks } from './marks.ts';
 import { chainFault, GENESIS_HASH, parseRow, type RowFault } from './row.ts';
 import { recoverSigners, type Signer, signed } from './signer.ts';
 
-/** About a millisecond of signature checks, which is as long as a scrape has to wait. */
-const ROWS_PER_TURN = 16;
+/** About half a millisecond of signature checks, which is as long as a scrape has to wait. */
+const ROWS_PER_TURN = 8;
 const OPENING_BRACE = 0x7b;
 
 /** How far a walk has come. Everything before `length` is verified. */

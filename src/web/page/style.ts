@@ -23,7 +23,7 @@ td small { display: block; }
 .alarm h2 { margin-top: 0; } .alarm ul { margin: 0; padding: 0; list-style: none; }
 .timeline { display: grid; grid-template-columns: max-content 1fr; gap: 3px .9rem; font-size: .85rem; }
 .track { position: relative; overflow: hidden; }
-.bar { position: absolute; top: 0; bottom: 0; min-width: 3px; overflow: hidden; box-sizing: border-box; border-left: 2px solid var(--tone); text-indent: .3rem; white-space: nowrap; }
+.bar { position: absolute; top: 0; bottom: 0; min-width: 3px; overflow: hidden; box-sizing: border-box; border-left: 2px solid var(--tone); text-indent: .3rem; text-overflow: ellipsis; white-space: nowrap; }
 .bar.none, .bar.informational { background: var(--ink); }
 .bar.informational { border-bottom: 3px double var(--tone); }
 .bar.configuration { z-index: 1; background: repeating-linear-gradient(90deg, var(--ink) 0 3px, var(--wash) 0 6px); }
