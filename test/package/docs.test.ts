@@ -1,0 +1,89 @@
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/config/load.ts';
+import { configJsonSchema } from '../../src/config/schema.ts';
+import { AUDIT_CAUSES } from '../../src/model/causes/audit.ts';
+import { reportSchema } from '../../src/model/report.ts';
+import { CHECKS, DUE_REASONS, INCIDENT_KINDS, STAGES, statesOf } from '../../src/model/states.ts';
+import { run, tempDir } from '../support/system.ts';
+import { startCanaryWorld } from '../support/world.ts';
+
+const PAGES = [
+  'README.md',
+  'CHANGELOG.md',
+  ...readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
+const read = (page) => readFileSync(page, 'utf8');
+const missingFrom = (page, words) => words.filter((word) => !read(page).includes(`\`${word}\``));
+
+test('the metrics page lists exactly what a real exporter serves, which promtool finds clean', async () => {
+  const world = await startCanaryWorld();
+  const exporter = await world.serve();
+  await world.credentialed();
+  await expect.poll(exporter.states).toMatchObject({ ssh: 'ok', audit: 'verified' });
+  const input = await exporter.text();
+  const served = Object.keys(await exporter.metrics()).map((key) => key.replace(/="[^"]*"/g, ''));
+  const documented = [
+    ...read('docs/metrics.md')
+      .split('## Spans')[0]
+      .matchAll(/^\| `([^`]+)`/gm),
+  ].map(([, name]) => name);
+  expect(new Set(served)).toEqual(new Set(documented));
+  expect(await run('promtool', ['check', 'metrics'], { input })).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('every config key, state, stage, incident kind and report field is documented', () => {
+  const keys = (schema, path = []) => {
+    const { properties } = schema.anyOf?.[0] ?? schema;
+    return properties
+      ? Object.entries(properties).flatMap(([key, inner]) => keys(inner, [...path, key]))
+      : [path.join('.')];
+  };
+  expect(
+    missingFrom(
+      'docs/configuration.md',
+      keys(configJsonSchema()).map((key) => key.replace(/^targets$/, 'targets.ALIAS.url')),
+    ),
+  ).toEqual([]);
+  const fields = [reportSchema, reportSchema.shape.checks.element].flatMap(({ shape }) => Object.keys(shape));
+  expect(
+    missingFrom('docs/checks.md', [
+      ...CHECKS.flatMap(statesOf),
+      ...STAGES,
+      ...INCIDENT_KINDS,
+      ...DUE_REASONS,
+      ...fields,
+    ]),
+  ).toEqual([]);
+  expect(missingFrom('docs/audit.md', Object.keys(AUDIT_CAUSES))).toEqual([]);
+});
+
+test('the config examples load', async () => {
+  const examples = PAGES.flatMap((page) => [...read(page).matchAll(/```yaml\n((?:gateway|targets):[^`]+)```/g)]);
+  expect(examples.length).toBeGreaterThan(1);
+  for (const [, text] of examples) {
+    const file = join(tempDir(), 'config.yml');
+    writeFileSync(file, text);
+    expect((await loadConfig(file)).canaries.http.url).toMatch(/^https:/);
+  }
+});
+
+test('every link between pages leads to a file and a heading', () => {
+  const anchors = (page) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const dead = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].flatMap(([link, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page;
+      return existsSync(target) && (!anchor || anchors(target).includes(anchor)) ? [] : `${page} ${link}`;
+    }),
+  );
+  expect(dead).toEqual([]);
+});
