@@ -1,6 +1,9 @@
 import { split } from 'shlex';
 import * as z from 'zod';
 
+/** What a paste from a web page brings along. Joiners are left alone, since emoji and some scripts need them. */
+export const INVISIBLE = /[\u00a0\u00ad\u200b\u202f\u2060\ufeff\p{Bidi_Control}]/u;
+
 /** No message in this folder quotes a value, because a value may be a secret in the wrong place. */
 export function text(maxLength = 1024) {
   return z
@@ -8,10 +11,7 @@ export function text(maxLength = 1024) {
     .min(1, 'must not be empty')
     .max(maxLength, `must be at most ${maxLength} characters`)
     .refine((value) => !/\p{Cc}/u.test(value), 'must be one line without control characters')
-    .refine(
-      (value) => !/[\p{Cf}\u00a0]/u.test(value),
-      'holds an invisible character or a no-break space; type it again',
-    )
+    .refine((value) => !INVISIBLE.test(value), 'holds an invisible character or a no-break space; type it again')
     .refine((value) => !/^[“”„‘’«]/.test(value), 'has curly quotes; use straight ones, or none');
 }
 

@@ -2,6 +2,7 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { type Document, isMap, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod';
 import { describeError, UsageError } from '../model/errors.ts';
+import { INVISIBLE } from './fields.ts';
 
 const MAX_BYTES = 65_536;
 
@@ -15,6 +16,12 @@ const SYNTAX_FAULTS: Record<string, string> = {
   MISSING_CHAR: 'a colon, a quote or a bracket is missing, or the indentation is uneven',
   MULTIPLE_DOCS: 'the file holds more than one YAML document',
 };
+
+function syntaxFault(code: string, line: string): string {
+  if (INVISIBLE.test(line)) return 'the line holds an invisible character or a no-break space';
+  if (line.startsWith('```')) return 'a Markdown fence was pasted along with the YAML';
+  return SYNTAX_FAULTS[code] ?? `this is not valid YAML (${code})`;
+}
 
 function readText(file: string): string {
   const bytes = Buffer.alloc(MAX_BYTES + 1);
@@ -56,20 +63,21 @@ function printable(key: PropertyKey): string {
 function explain(issue: z.core.$ZodIssue, document: Document): { path: PropertyKey[]; message: string } {
   if (issue.code === 'unrecognized_keys') {
     const key = issue.keys[0] ?? '';
-    const hint = /[\u00a0\p{Cf}]/u.test(key)
+    const hint = INVISIBLE.test(key)
       ? 'it holds an invisible character or a no-break space'
       : 'check its spelling and indentation';
     return { path: [...issue.path, key], message: `is not a known key; ${hint}` };
   }
   if (issue.code === 'invalid_key') return { path: issue.path, message: issue.issues[0]?.message ?? issue.message };
-  const missing = issue.path.length > 0 && issue.code === 'invalid_type' && !document.hasIn(issue.path);
-  return { path: issue.path, message: missing ? 'is required' : issue.message };
+  const missing = issue.path.length > 0 && issue.code === 'invalid_type' && document.getIn(issue.path) === undefined;
+  return { path: issue.path, message: missing ? 'needs a value' : issue.message };
 }
 
 /** Reads a YAML file into a schema, or throws one line that names the file, the line and the key. */
 export function loadYaml<Schema extends z.ZodType>(file: string, schema: Schema): z.output<Schema> {
   const lineCounter = new LineCounter();
-  const document = parseDocument(readText(file), {
+  const text = readText(file);
+  const document = parseDocument(text, {
     lineCounter,
     prettyErrors: false,
     logLevel: 'error',
@@ -79,7 +87,10 @@ export function loadYaml<Schema extends z.ZodType>(file: string, schema: Schema)
     new UsageError(`${file}:${lineCounter.linePos(offset).line}: ${message}`);
 
   const [syntax] = document.errors;
-  if (syntax) throw refusal(syntax.pos[0], SYNTAX_FAULTS[syntax.code] ?? `this is not valid YAML (${syntax.code})`);
+  if (syntax) {
+    const line = text.split('\n')[lineCounter.linePos(syntax.pos[0]).line - 1] ?? '';
+    throw refusal(syntax.pos[0], syntaxFault(syntax.code, line));
+  }
 
   let data: unknown;
   try {

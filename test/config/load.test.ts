@@ -61,7 +61,10 @@ test.each(
   [
     ['gateway:\n  launch: true\n  app_nmae: X\n', ':3: gateway.app_nmae is not a known key'],
     ['checks:\n  http_canary:\n    target_alais: x\n', ':3: checks.http_canary.target_alais is not a known key'],
-    ['checks:\n  ssh_canary:\n    timeout_seconds: 3\n', ':2: checks.ssh_canary.target_alias is required'],
+    ['checks:\n  ssh_canary:\n    timeout_seconds: 3\n', ':2: checks.ssh_canary.target_alias needs a value'],
+    ['gateway:\n  sp:\n', ':2: gateway.sp needs a value'],
+    ['gateway:\n  sp:\u00a0a\n  launch: true\n', ':2: the line holds an invisible character'],
+    ['```yaml\nstate_dir: a\n```\n', ':1: a Markdown fence'],
     ['gateway:\n  launch: hunter2\n', ':2: gateway.launch must be true or false'],
     ['gateway:\n  app_name: “Sallyport”\n', ':2: gateway.app_name has curly quotes'],
     ['gateway:\n\u00a0\u00a0launch: false\n', ':2: <key> is not a known key; it holds an invisible character'],
