@@ -69,7 +69,8 @@ function explain(issue: z.core.$ZodIssue, document: Document): { path: PropertyK
     return { path: [...issue.path, key], message: `is not a known key; ${hint}` };
   }
   if (issue.code === 'invalid_key') return { path: issue.path, message: issue.issues[0]?.message ?? issue.message };
-  const missing = issue.path.length > 0 && issue.code === 'invalid_type' && document.getIn(issue.path) === undefined;
+  const missing =
+    issue.path.length > 0 && issue.code === 'invalid_type' && (document.getIn(issue.path) ?? null) === null;
   return { path: issue.path, message: missing ? 'needs a value' : issue.message };
 }
 
