@@ -1,6 +1,7 @@
 // Measures each figure beside its peer. Name some parts to run only those: npm run bench -- start scrape
 import { cpus, totalmem } from 'node:os';
 import { liveADay, startRig } from '../test/support/rig.ts';
+import { exit } from './exit.ts';
 import { idle, start } from './idle.ts';
 import { journal } from './journal.ts';
 import { scrape } from './scrape.ts';
@@ -13,7 +14,7 @@ async function day(): Promise<void> {
   row('Audit rows in a day with 10 unlocks and 27 dark wakes', String(rows), '', 'at most 200', rows <= 200);
 }
 
-const parts = { idle, start, scrape, journal, day };
+const parts = { idle, start, scrape, journal, day, exit };
 const chosen = process.argv.slice(2);
 if (process.platform !== 'linux' || chosen.some((name) => !(name in parts))) {
   throw new Error(`The benchmark needs Linux. Its parts are: ${Object.keys(parts).join(', ')}.`);

@@ -27,16 +27,16 @@ export function scratch(): string {
 }
 
 /** A simulated gateway, locked, and a config that is the default one but for where things are. */
-export async function startGateway(): Promise<{ gateway: Simulator; flag: string; stateDir: string }> {
+export async function startGateway(): Promise<{ gateway: Simulator; flag: string; configFile: string }> {
   const folder = scratch();
   const gateway = new Simulator(folder, resolve('dist'));
   await gateway.start();
-  const stateDir = join(folder, 'state');
+  const configFile = join(folder, 'config.yml');
   writeFileSync(
-    join(folder, 'config.yml'),
-    `gateway:\n  app_name: ${gateway.appName}\n  sp: ${gateway.sp}\n  home: ${gateway.home}\n  launch: false\nstate_dir: ${stateDir}\n`,
+    configFile,
+    `gateway:\n  app_name: ${gateway.appName}\n  sp: ${gateway.sp}\n  home: ${gateway.home}\n  launch: false\nstate_dir: state\n`,
   );
-  return { gateway, flag: `--config.file=${join(folder, 'config.yml')}`, stateDir };
+  return { gateway, flag: `--config.file=${configFile}`, configFile };
 }
 
 export interface Served {

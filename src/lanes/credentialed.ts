@@ -5,6 +5,7 @@ import type { CauseOf } from '../model/verdict.ts';
 import type { Context } from './context.ts';
 import { configDigest } from './due.ts';
 import { Run } from './run.ts';
+import { configuredActions } from './steps/action.ts';
 import { checkAudit } from './steps/audit.ts';
 import { concludeEvents } from './steps/call.ts';
 import { checkCanary } from './steps/canary.ts';
@@ -30,7 +31,6 @@ function causes(run: Run): string[] {
 }
 
 function reasonNotToSend(context: Context, run: Run, canary: Canary, scheduled: boolean): CauseOf<Canary> | undefined {
-  if (!context.config.canaries[canary]) return 'not_configured';
   const review = reviewNeeded(canary, context.config, context.store.pins.read());
   if (review) return review;
   if (run.records.vault?.outcome === 'locked') return 'vault_locked';
@@ -41,16 +41,19 @@ function reasonNotToSend(context: Context, run: Run, canary: Canary, scheduled: 
 
 async function sendCanaries(context: Context, run: Run, options: CredentialedOptions): Promise<void> {
   const { approval, approval_timeout_seconds } = context.config.credentialed;
-  for (const canary of CANARIES) {
+  for (const canary of CANARIES)
+    if (!context.config.canaries[canary]) run.conclude(canary, { cause: 'not_configured' });
+  for (const action of configuredActions(context)) {
+    const { canary } = action;
     const cause = reasonNotToSend(context, run, canary, options.scheduled);
     if (cause) {
-      run.conclude(canary, { cause, evidence: { target_alias: context.config.canaries[canary]?.target_alias } });
+      run.conclude(canary, { cause, evidence: { target_alias: action.target.target_alias } });
       continue;
     }
     const sessionApproved = approval === 'session' && run.claims.some(({ admitted }) => admitted);
     const waitSeconds = sessionApproved ? 0 : approval_timeout_seconds;
     if (!sessionApproved) options.onApproval(canary, waitSeconds);
-    await checkCanary(context, run, canary, waitSeconds * 1000);
+    await checkCanary(context, run, action, waitSeconds * 1000);
     if (VAULT_MOVED.includes(run.records[canary]?.cause ?? '')) await checkVault(context, run, []);
   }
 }
@@ -72,7 +75,11 @@ export async function runCredentialed(context: Context, options: CredentialedOpt
   context.store.folder.transaction(() => {
     const concluded = canariesConcluded(run.publish()) && !held;
     const digests = { time_ms: context.system.nowMs(), config: configDigest(context.config), binary, catalog };
-    if (!wasUnlocked) return;
+    if (!wasUnlocked) {
+      // Nobody was asked, so the schedule may try again.
+      if (options.scheduled) context.store.status.update((status) => ({ ...status, schedule_held: false }));
+      return;
+    }
     context.store.status.update((status) => ({
       ...status,
       unlocked_catalog: catalog,

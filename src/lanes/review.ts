@@ -2,8 +2,8 @@ import type { Finding, Progress } from '../audit/pass.ts';
 import { judgeAudit } from '../checks/audit.ts';
 import type { Incident } from '../model/incident.ts';
 import type { CheckRecord } from '../model/record.ts';
-import { CANARIES, type Canary, CHECKS, type IncidentKind } from '../model/states.ts';
-import { causeOf, toRecord } from '../model/verdict.ts';
+import { CANARIES, type Canary, CHECKS, type CheckName, type IncidentKind } from '../model/states.ts';
+import { type CauseOf, causeOf, toRecord } from '../model/verdict.ts';
 import type { Witness } from '../model/witness.ts';
 import { acceptedBaseline } from '../state/baseline.ts';
 import type { Pin, Pins } from '../state/pins.ts';
@@ -81,8 +81,10 @@ export function acceptable({ incidents, journal }: Review): Incident[] {
   return incidents.filter(({ kind }) => kind !== 'audit_broken' || journal.kind !== 'refused');
 }
 
-function incidentKindOf(check: (typeof CHECKS)[number], record: CheckRecord | undefined): IncidentKind | undefined {
-  return record?.severity_class === 'security' ? causeOf(check, record.cause as never).incident : undefined;
+function incidentKindOf(check: CheckName, record: CheckRecord | undefined): IncidentKind | undefined {
+  return record?.severity_class === 'security'
+    ? causeOf(check, record.cause as CauseOf<CheckName>).incident
+    : undefined;
 }
 
 /** The incidents are closed last, so that a crash halfway leaves them open. */

@@ -15,7 +15,7 @@ export const CAUSES = {
   audit_event: EVENT_CAUSES,
 } as const;
 
-export type CauseOf<C extends CheckName> = keyof (typeof CAUSES)[C] & string;
+export type CauseOf<C extends CheckName> = C extends unknown ? keyof (typeof CAUSES)[C] & string : never;
 
 /** What a check concludes. The cause decides the state, the class, the words and any incident. */
 export interface Verdict<C extends CheckName> {
@@ -24,7 +24,7 @@ export interface Verdict<C extends CheckName> {
 }
 
 export function causeOf<C extends CheckName>(check: C, cause: CauseOf<C>): Cause {
-  return CAUSES[check][cause] as Cause;
+  return (CAUSES[check] as Record<string, Cause>)[cause] as Cause;
 }
 
 export function toRecord<C extends CheckName>(

@@ -1,7 +1,8 @@
 import type { Config } from '../../config/load.ts';
 import type { Catalog } from '../../gateway/types.ts';
 import type { HostTime } from '../../host/clock.ts';
-import { type Canary, isUnlocked, type State } from '../../model/states.ts';
+import { isUnlocked, type State } from '../../model/states.ts';
+import type { Action } from '../steps/action.ts';
 
 /** How many hints may prove empty in a row, before they are followed only once in two heartbeats. */
 const HINT_ALLOWANCE = 10;
@@ -20,7 +21,7 @@ export interface Signs {
 export interface Plan {
   trigger: 'change' | 'hint' | 'timer';
   /** The real actions to send if the vault turns out to be locked. */
-  actions: Canary[];
+  actions: Action[];
 }
 
 /** Decides when the vault is worth a probe, since each one costs the user a row in the journal and the Activity feed. */
@@ -40,15 +41,15 @@ export class Ration {
     this.#last = undefined;
   }
 
-  plan(signs: Signs, canaries: Canary[]): Plan | undefined {
+  plan(signs: Signs, all: Action[]): Plan | undefined {
     const trigger = this.#trigger(signs);
     if (!trigger) return undefined;
     // Every lock is tested with every action. While it lasts, they take turns at every second heartbeat.
     const last = this.#last;
     if (last?.vault !== 'locked' || signs.vault !== 'locked' || last.restarts !== signs.restarts)
-      return { trigger, actions: canaries };
+      return { trigger, actions: all };
     const due = signs.time.awakeSeconds - this.#actions.sentAt >= 2 * this.#config.heartbeat_seconds;
-    return { trigger, actions: canaries.filter((_, index) => due && index === this.#actions.turn % canaries.length) };
+    return { trigger, actions: all.filter((_, index) => due && index === this.#actions.turn % all.length) };
   }
 
   /** Takes the signs as they were before a probe, with the state that it found and the journal's head after it. */

@@ -1,12 +1,11 @@
 import type { Config } from '../../config/load.ts';
-import { errorCode } from '../../model/errors.ts';
 import type { Log } from '../../model/log.ts';
-import { type Report, recordIn } from '../../model/report.ts';
+import type { Report } from '../../model/report.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
-import { CANARIES, CHECKS, type CheckName, isCanary, isFailing } from '../../model/states.ts';
 import type { Context, Host } from '../context.ts';
 import { runCredentialed } from '../credentialed.ts';
 import { forgetRemovedCanaries, reconcileTargets } from '../targets.ts';
+import { ChangeLog } from './change-log.ts';
 import { Patrol } from './patrol.ts';
 import { Schedule } from './schedule.ts';
 import { Tally } from './tally.ts';
@@ -36,13 +35,13 @@ export class Resident {
   readonly #options: ResidentOptions;
   readonly #tally: Tally;
   readonly #schedule = new Schedule();
-  readonly #logged = new Map<CheckName, string>();
+  readonly #changes: ChangeLog;
   #setup: Setup;
   #reload: Snapshot['reload'];
-  #wasSaved = true;
 
   constructor(config: Config, options: ResidentOptions) {
     this.#options = options;
+    this.#changes = new ChangeLog(options.log);
     this.#tally = new Tally(options.host);
     this.timeline = new Timeline(options.host.store);
     this.#setup = this.#prepare(config);
@@ -78,17 +77,19 @@ export class Resident {
   /** One run of the unattended lane, and one of the credentialed lane if it is due. It never throws. */
   async cycle(): Promise<void> {
     const setup = this.#setup;
+    const { store, clock } = this.#options.host;
     try {
       const report = await setup.patrol.cycle();
       const { due } = this.snapshot();
       this.#tally.flush();
-      if (report && this.#logChanges(report)) this.#options.host.store.reports.save(report);
-      this.#watchDisk();
-      const wanted = due.length > 0 && !setup.context.store.status.read().schedule_held;
-      if (report && this.#schedule.shouldRun(this.config, report, setup.context.clock.read(), wanted))
+      if (report && this.#changes.cycle(report)) store.reports.save(report);
+      store.retryUnsaved();
+      this.#changes.disk(store);
+      const wanted = due.length > 0 && !store.status.read().schedule_held;
+      if (report && this.#schedule.shouldRun(this.config, report, clock.read(), wanted))
         await this.#runScheduled(setup.context);
     } catch (error) {
-      this.#logError(setup.abort.signal, error);
+      this.#onError(setup.abort.signal, error);
     }
   }
 
@@ -105,7 +106,7 @@ export class Resident {
     const context = this.#options.createContext(config, this.#options.host, abort.signal);
     forgetRemovedCanaries(context);
     reconcileTargets(context);
-    return { context, abort, patrol: new Patrol(context, this.#tally, (error) => this.#logError(abort.signal, error)) };
+    return { context, abort, patrol: new Patrol(context, this.#tally, (error) => this.#onError(abort.signal, error)) };
   }
 
   async #runScheduled(context: Context): Promise<void> {
@@ -121,47 +122,11 @@ export class Resident {
       }),
     );
     context.store.reports.save(report);
-    const outcomes = Object.fromEntries(CANARIES.map((canary) => [canary, report[canary]]));
-    log.info(
-      { run_id: report.run_id, ...outcomes, severity_class: report.severity_class },
-      `credentialed run: ${report.reason}`,
-    );
+    this.#changes.credentialedRun(report);
   }
 
-  /** A steady day logs nothing, because launchd never rotates a log. Tells whether anything changed. */
-  #logChanges(report: Report): boolean {
-    const { log } = this.#options;
-    log.debug({ run_id: report.run_id, severity_class: report.severity_class }, report.reason);
-    let changed = false;
-    for (const check of CHECKS) {
-      const record = recordIn(report, check);
-      if (!record || isCanary(check) || this.#logged.get(check) === record.cause) continue;
-      this.#logged.set(check, record.cause);
-      const fields = { run_id: report.run_id, check, state: record.outcome, cause: record.cause };
-      log[isFailing(record.severity_class) ? 'warn' : 'info'](fields, record.reason);
-      changed = true;
-    }
-    return changed;
-  }
-
-  #watchDisk(): void {
-    const { store } = this.#options.host;
-    store.retryUnsaved();
-    if (this.#wasSaved && !store.saved) {
-      this.#options.log.error(
-        { cause: store.folder.lastError },
-        'cannot write the state folder; results are held in memory',
-      );
-    }
-    this.#wasSaved = store.saved;
-  }
-
-  #logError(signal: AbortSignal, error: unknown): void {
-    if (signal.aborted) return;
-    // The message stays out: it could quote anything. Results go stale, and so stop passing, until a cycle succeeds.
-    this.#options.log.error(
-      { error: error instanceof Error ? error.name : 'unknown', code: errorCode(error) },
-      'a cycle failed',
-    );
+  /** Results go stale, and so stop passing, until a cycle succeeds. */
+  #onError(signal: AbortSignal, error: unknown): void {
+    if (!signal.aborted) this.#changes.fault(error);
   }
 }

@@ -1,11 +1,12 @@
 import { rowsOwed } from '../../checks/audit-event.ts';
 import { judgeProbe, judgeUnrefused } from '../../checks/vault.ts';
 import type { Reply } from '../../gateway/types.ts';
-import { CANARIES, type Canary } from '../../model/states.ts';
+import { CANARIES } from '../../model/states.ts';
 import type { CauseOf } from '../../model/verdict.ts';
 import type { Context } from '../context.ts';
 import type { Run } from '../run.ts';
 import { reviewNeeded } from '../targets.ts';
+import { type Action, configuredActions } from './action.ts';
 import { call } from './call.ts';
 
 const MAX_TRIALS = 3;
@@ -14,28 +15,22 @@ export async function probe(context: Context, run: Run): Promise<Reply<unknown>>
   return (await call(context, run, () => context.gateway.probe())).reply;
 }
 
-/** The canaries whose action may be sent. */
-export function sendable({ config, store }: Context): Canary[] {
-  return CANARIES.filter((canary) => config.canaries[canary] && !reviewNeeded(canary, config, store.pins.read()));
-}
-
-/** No approval time is added: if the vault was unlocked just now, giving up withdraws the card. */
-function sendAction({ config, gateway }: Context, canary: Canary): Promise<Reply<unknown>> {
-  const { http, ssh } = config.canaries;
-  if (canary === 'http' && http) return gateway.http(http, http.timeout_seconds * 1000);
-  if (canary === 'ssh' && ssh) return gateway.ssh(ssh, ssh.timeout_seconds * 1000);
-  throw new Error('the canary is not configured');
+/** The actions that may be sent. */
+export function sendable(context: Context): Action[] {
+  const pins = context.store.pins.read();
+  return configuredActions(context).filter(({ canary }) => !reviewNeeded(canary, context.config, pins));
 }
 
 /** Sends a real action to a vault that said it was locked when the journal stood at `lockedAt`. */
 async function requireRefusal(
   context: Context,
   run: Run,
-  canary: Canary,
+  action: Action,
   lockedAt: number | undefined,
 ): Promise<CauseOf<'vault'>> {
   for (let trial = 1, start = lockedAt; ; trial++) {
-    const { reply } = await call(context, run, () => sendAction(context, canary));
+    // No approval time is added: if the vault was unlocked just now, giving up withdraws the card.
+    const { reply } = await call(context, run, () => action.send(action.target.timeout_seconds * 1000));
     if (reply.kind === 'refused' && (reply.refusal === 'locked' || reply.refusal === 'quarantined'))
       return reply.refusal;
     const beforeProbe = await context.journal.head();
@@ -62,14 +57,14 @@ export function unlockedCause({ config, store }: Context, run: Run): 'unlocked' 
 }
 
 /** Reads the vault's state. While it is locked, each of `actions` is sent for real and must be refused. */
-export async function checkVault(context: Context, run: Run, actions: Canary[]): Promise<void> {
+export async function checkVault(context: Context, run: Run, actions: Action[]): Promise<void> {
   const conclude = run.begin('vault');
   const start = await context.journal.head();
   let cause = judgeProbe(await probe(context, run));
   let refused = 0;
-  for (const canary of actions) {
+  for (const action of actions) {
     if (cause !== 'locked') break;
-    cause = await requireRefusal(context, run, canary, start === undefined ? undefined : start + refused);
+    cause = await requireRefusal(context, run, action, start === undefined ? undefined : start + refused);
     if (cause === 'locked') refused++;
   }
   conclude({
