@@ -1,6 +1,7 @@
-import { type Stats, statSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import type { Stats } from 'node:fs';
+import { type Look, lookAt, stampOf } from '../host/file-stamp.ts';
 import type { System } from '../host/system.ts';
-import { errorCode } from '../model/errors.ts';
 import type { Witness } from '../model/witness.ts';
 import { lastLine, withJournal } from './file.ts';
 import { type Finding, type Pass, type Progress, runPass } from './pass.ts';
@@ -17,11 +18,17 @@ const TORN_AFTER_MS = 10_000;
 const SECOND_LOOK_MS = 500;
 const MAX_LOOKS = 5;
 
-type Look = Stats | 'gone' | 'unreadable';
+export interface VerifyOptions {
+  onProgress?: Progress;
+  /** The highest row that the caller has seen with `head`. It must still be there, though it was never witnessed. */
+  reached?: number;
+}
 
-/** Anyone can set mtime back, but only the kernel sets ctime. */
-function stampOf(look: Look): string {
-  return typeof look === 'string' ? look : [look.dev, look.ino, look.size, look.mtimeMs, look.ctimeMs].join();
+function requireRow(finding: Finding, reached: number): Finding {
+  const head = finding.witness?.head_sequence ?? 0;
+  const short =
+    head < reached && (finding.kind === 'intact' || (finding.kind === 'unverifiable' && finding.why === 'empty'));
+  return short ? { kind: 'broken', fault: 'truncated', sequence: head + 1, witness: finding.witness } : finding;
 }
 
 interface Memory extends Pass {
@@ -33,6 +40,8 @@ interface Memory extends Pass {
 
 /** The gateway's audit journal, read-only. It remembers its last pass, so that an untouched file costs one stat. */
 export class Journal {
+  /** A digest of the path. */
+  readonly place: string;
   readonly #path: string;
   readonly #system: Pick<System, 'nowMs' | 'uptime' | 'wait'>;
   readonly #signal: AbortSignal;
@@ -40,14 +49,20 @@ export class Journal {
   #head?: { stamp: string; sequence: number | undefined };
 
   constructor(path: string, system: Pick<System, 'nowMs' | 'uptime' | 'wait'>, signal: AbortSignal) {
+    this.place = hash('sha256', path);
     this.#path = path;
     this.#system = system;
     this.#signal = signal;
   }
 
+  /** What the last pass in this process verified. */
+  get lastWitness(): Witness | undefined {
+    return this.#memory?.finding.witness;
+  }
+
   /** The sequence number of the last complete row, unverified. */
   async head(): Promise<number | undefined> {
-    const look = this.#look();
+    const look = lookAt(this.#path);
     if (typeof look === 'string' || !look.isFile()) return undefined;
     const stamp = stampOf(look);
     if (this.#head?.stamp !== stamp || this.#head.sequence === undefined) {
@@ -60,28 +75,21 @@ export class Journal {
   }
 
   /** A bad finding gets a second look, because a backup being copied back or a row being written looks the same. */
-  async verify(known: Witness | undefined, onProgress?: Progress): Promise<Finding> {
+  async verify(known: Witness | undefined, { onProgress, reached = 0 }: VerifyOptions = {}): Promise<Finding> {
     let witness = known;
     for (let looks = 1; ; looks++) {
-      const look = this.#look();
+      const look = lookAt(this.#path);
       const memory = this.#memoryOf(witness);
-      if (memory?.settled && stampOf(memory.stats) === stampOf(look)) return this.#judgeTail(memory.finding, look);
+      const untouched = memory?.settled && stampOf(memory.stats) === stampOf(look);
+      if (untouched) return this.#judgeTail(requireRow(memory.finding, reached), look);
 
-      const finding = await this.#pass(look, witness, onProgress);
+      const finding = requireRow(await this.#pass(look, witness, onProgress), reached);
       const writing = finding.kind === 'unverifiable' && finding.why === 'write_in_progress';
       if (finding.kind !== 'broken' && !writing) return finding;
       if (looks === MAX_LOOKS) return this.#judgeTail(finding, look);
       await this.#system.wait(SECOND_LOOK_MS);
-      if (!writing && stampOf(this.#look()) === stampOf(look)) return finding;
+      if (!writing && stampOf(lookAt(this.#path)) === stampOf(look)) return finding;
       witness = finding.witness;
-    }
-  }
-
-  #look(): Look {
-    try {
-      return statSync(this.#path);
-    } catch (error) {
-      return ['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errorCode(error)) ? 'gone' : 'unreadable';
     }
   }
 
@@ -123,7 +131,7 @@ export class Journal {
       return finding;
     if (this.#system.nowMs() - Math.min(look.mtimeMs, look.ctimeMs) < TORN_AFTER_MS) return finding;
     // It may have been finished since we looked.
-    if (stampOf(this.#look()) !== stampOf(look)) return finding;
+    if (stampOf(lookAt(this.#path)) !== stampOf(look)) return finding;
     const { witness } = finding;
     return { kind: 'broken', fault: 'torn_row', sequence: (witness?.head_sequence ?? 0) + 1, witness };
   }

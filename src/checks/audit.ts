@@ -2,15 +2,18 @@ import type { Finding } from '../audit/pass.ts';
 import type { SecondOpinion } from '../audit/second-opinion.ts';
 import type { Verdict } from '../model/verdict.ts';
 
+/** Why the witness cannot speak for this journal. */
+type NoWitness = 'witness_damaged' | 'other_journal';
+
 /** A second opinion can only make the verdict worse. `verified` always rests on our own reading of the journal. */
-export function judgeAudit(finding: Finding | 'witness_damaged', opinion?: SecondOpinion): Verdict<'audit'> {
-  const witness = finding === 'witness_damaged' ? undefined : finding.witness;
-  const evidence = { head_sequence: witness?.head_sequence, second_opinion: opinion };
-  if (finding !== 'witness_damaged' && finding.kind === 'broken') {
-    return { cause: finding.fault, evidence: { ...evidence, first_bad_sequence: finding.sequence } };
+export function judgeAudit(finding: Finding | NoWitness, opinion?: SecondOpinion): Verdict<'audit'> {
+  if (typeof finding === 'string') {
+    return { cause: opinion === 'failed' ? 'command_failed' : finding, evidence: { second_opinion: opinion } };
   }
+  const evidence = { head_sequence: finding.witness?.head_sequence, second_opinion: opinion };
+  if (finding.kind === 'broken')
+    return { cause: finding.fault, evidence: { ...evidence, first_bad_sequence: finding.sequence } };
   if (opinion === 'failed') return { cause: 'command_failed', evidence };
-  if (finding === 'witness_damaged') return { cause: finding, evidence };
   if (finding.kind === 'unverifiable') return { cause: finding.why, evidence };
   if (opinion === 'cannot_run' || opinion === 'timeout') return { cause: `command_${opinion}`, evidence };
   return { cause: 'intact', evidence };

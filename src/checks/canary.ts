@@ -1,8 +1,7 @@
 import type { Refusal, Reply } from '../gateway/types.ts';
-import type { Canary } from '../model/states.ts';
 import type { CauseOf } from '../model/verdict.ts';
 
-export type CanaryCause = CauseOf<Canary>;
+type CanaryCause = CauseOf<'http'> & CauseOf<'ssh'>;
 
 /** The gateway answers an unanswered card itself after this long. */
 const CARD_LIFETIME_MS = 120_000;

@@ -21,8 +21,10 @@ function admitted(action: Reply<unknown>): boolean {
 }
 
 /** A real action that was sent to a locked vault and not refused as locked, and the probe that followed it. */
-export function judgeUnrefused(action: Reply<unknown>, after: Reply<unknown>): Cause {
+export function judgeUnrefused(action: Reply<unknown>, rows: number, after: Reply<unknown>): Cause {
   const now = judgeProbe(after);
   if (now !== 'locked') return now;
-  return admitted(action) ? 'bypassed' : 'no_refusal';
+  // A denial is answered at once. A row and then silence is the intent of an action that is still running.
+  const running = action.kind === 'silent' && action.fault === 'timeout' && rows > 0;
+  return admitted(action) || running ? 'bypassed' : 'no_refusal';
 }

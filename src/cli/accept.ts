@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline';
 import { loadConfig } from '../config/load.ts';
 import { acceptable, applyReview, prepareReview, type Review } from '../lanes/review.ts';
 import { UsageError } from '../model/errors.ts';
-import { EXIT_CODES } from '../model/report.ts';
+import { EXIT_CODES } from '../model/exit-codes.ts';
 import { CHECK_TITLES } from '../model/states.ts';
 import { runOnce, showProgress } from './one-shot.ts';
 import { type CommonOptions, say } from './options.ts';
@@ -48,9 +48,10 @@ export async function accept(options: CommonOptions & { yes?: boolean }): Promis
       applyReview(context, review);
       if (!store.saved) throw new UsageError(`the acceptance could not be recorded: ${store.folder.lastError}`);
       pending = false;
-      say(
-        review.journal.kind === 'refused' ? 'Accepted all but the journal.' : 'Accepted. Run a check to measure again.',
-      );
+      if (review.journal.kind === 'refused') say('Accepted all but the journal.');
+      else if (store.incidents.open().length > 0)
+        say('Accepted, but for what was found again meanwhile. Review that too.');
+      else say('Accepted. Run a check to measure again.');
     } else {
       say('Nothing was accepted.');
     }

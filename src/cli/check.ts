@@ -2,7 +2,6 @@ import { loadConfig } from '../config/load.ts';
 import type { Context } from '../lanes/context.ts';
 import { runCredentialed } from '../lanes/credentialed.ts';
 import { hasCanary } from '../lanes/due.ts';
-import { reconcileTargets } from '../lanes/targets.ts';
 import { runUnattended } from '../lanes/unattended.ts';
 import { UsageError } from '../model/errors.ts';
 import { exitCodeOf } from '../model/report.ts';
@@ -35,7 +34,6 @@ export async function check(options: CheckOptions): Promise<void> {
     throw new UsageError('--credentialed needs checks.http_canary or checks.ssh_canary in the config');
   }
   await runOnce(config, async (context) => {
-    reconcileTargets(context);
     const { report, send }: Traced = options.credentialed
       ? await credentialedRun(context)
       : { report: await runUnattended(context, showProgress) };

@@ -1,6 +1,7 @@
 import { delimiter } from 'node:path';
 import { createInterface } from 'node:readline';
 import { UsageError } from '../model/errors.ts';
+import { EXIT_CODES } from '../model/exit-codes.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import { CHECKS } from '../model/states.ts';
 import { demoActions } from './demo/actions.ts';
@@ -26,7 +27,7 @@ export async function demo(options: Pick<ServeOptions, 'web.listenAddress'>): Pr
     if (!(error instanceof UsageError)) throw error;
     // The canary and the simulated app would keep the process alive.
     tell(`error: ${error.message}`);
-    return process.exit(64);
+    return process.exit(EXIT_CODES.usage);
   });
   process.prependListener('exit', () => exporter.loop.stop());
 

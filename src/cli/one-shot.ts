@@ -28,6 +28,7 @@ export async function runOnce(config: Config, work: (context: Context) => Promis
   } finally {
     abort.abort();
   }
+  host.store.retryUnsaved();
   if (!host.store.saved)
     tell(`warning: the results could not be stored in the state folder: ${host.store.folder.lastError}`);
   // A socket to a dead collector would keep the process alive.

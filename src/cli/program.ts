@@ -1,13 +1,11 @@
 import { Command, CommanderError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { errorCode, UsageError } from '../model/errors.ts';
+import { EXIT_CODES } from '../model/exit-codes.ts';
 import { register as registerCanary } from './canary.ts';
 import { tell } from './options.ts';
 import { register as registerService } from './service.ts';
 import { preferSmallHeap } from './small-heap.ts';
-
-const EXIT_USAGE = 64;
-const EXIT_INTERNAL = 70;
 
 function listenOption(): Option {
   return new Option('--web.listen-address <address>', 'where to serve metrics and the status page').default(
@@ -68,7 +66,7 @@ function reportBug(error: unknown): never {
   tell(
     `error: internal fault (${error instanceof Error ? error.name : 'unknown'}, ${errorCode(error)}); please report it`,
   );
-  process.exit(EXIT_INTERNAL);
+  process.exit(EXIT_CODES.internal);
 }
 
 export async function runProgram(argv: string[]): Promise<void> {
@@ -80,6 +78,6 @@ export async function runProgram(argv: string[]): Promise<void> {
   } catch (error) {
     if (error instanceof UsageError) tell(`error: ${error.message}`);
     else if (!(error instanceof CommanderError)) reportBug(error);
-    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT_USAGE;
+    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT_CODES.usage;
   }
 }

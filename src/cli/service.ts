@@ -1,5 +1,5 @@
-import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import { resolvePath } from '../config/paths.ts';
 import { inPackage, type ServeOptions, say, tell } from './options.ts';
 
 interface ServiceFlags extends Partial<ServeOptions> {
@@ -8,7 +8,8 @@ interface ServiceFlags extends Partial<ServeOptions> {
 
 /** launchd starts a job in `/`, so paths are made absolute. */
 function serveArguments(flags: ServiceFlags): string[] {
-  const absolute = (path?: string): string | undefined => (path === undefined ? undefined : resolve(path));
+  const absolute = (path?: string): string | undefined =>
+    path === undefined ? undefined : resolvePath(path, process.cwd());
   const values = Object.entries({
     'config.file': absolute(flags['config.file']),
     'web.listen-address': flags['web.listenAddress'],

@@ -46,7 +46,9 @@ const credentialed = section({
     .describe('Without a schedule, the age at which a credentialed result is too old.'),
 });
 
-const canaryTimeout = seconds(0.1, 300).default(10).describe('Limit for the action, once approved.');
+const canaryTimeout = seconds(0.1, 300)
+  .default(10)
+  .describe('Limit for the action. With the vault unlocked, approval_timeout_seconds is added.');
 const expectedCheck = (name: string) => text(128).default(name).describe('The value of "check" in the reply.');
 
 const checks = section({

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
-import { stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { lookAt, stampOf } from '../host/file-stamp.ts';
 
 export function journalPath(home: string): string {
   return join(home, 'audit', 'audit-000001.jsonl');
@@ -38,9 +38,9 @@ export function watchBinary(sp: string): () => Promise<string | undefined> {
   return async () => {
     try {
       const path = locate(sp) ?? sp;
-      const stats = await stat(path);
-      const stamp = [stats.ino, stats.size, stats.ctimeMs].join();
-      if (stats.isFile() && known?.stamp !== stamp) {
+      const look = lookAt(path);
+      const stamp = stampOf(look);
+      if (typeof look !== 'string' && look.isFile() && known?.stamp !== stamp) {
         const hash = createHash('sha256');
         for await (const chunk of createReadStream(path)) hash.update(chunk);
         known = { stamp, digest: hash.digest('hex') };

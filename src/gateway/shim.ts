@@ -2,6 +2,8 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { ClientRequest } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
+import { lookAt, stampOf } from '../host/file-stamp.ts';
+import { locate } from './install.ts';
 import { ShimPipe } from './pipe.ts';
 import type { ShimFault } from './types.ts';
 
@@ -27,6 +29,7 @@ const noValidator = {
 export class Shim {
   readonly #options: ShimOptions;
   #session?: { pipe: ShimPipe; client: Client };
+  #binary?: string;
   #faults = 0;
   #pause?: { until: number; fault: ShimFault };
 
@@ -38,6 +41,10 @@ export class Shim {
   async request(request: ClientRequest, timeoutMs: number): Promise<Answer> {
     const { signal, uptime, sp, env } = this.#options;
     signal.throwIfAborted();
+    // The next agent gets the `sp` that is on disk now, so one that was started from another proves nothing.
+    const binary = stampOf(lookAt(locate(sp) ?? sp));
+    if (binary !== this.#binary) this.reset();
+    this.#binary = binary;
     if (this.#pause && uptime() < this.#pause.until) return { kind: 'silent', fault: this.#pause.fault };
 
     const open = this.#session?.pipe.fault === undefined ? this.#session : undefined;

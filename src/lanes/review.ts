@@ -11,7 +11,7 @@ import { withoutRecords } from '../state/status.ts';
 import type { Context } from './context.ts';
 import { Run } from './run.ts';
 import { checkAudit } from './steps/audit.ts';
-import { reviewNeeded, targetDigest } from './targets.ts';
+import { reconcileTargets, reviewNeeded, targetDigest } from './targets.ts';
 
 export type JournalReview =
   /** It matches its witness, or has never had one. */
@@ -45,12 +45,12 @@ async function reviewJournal(context: Context, onProgress?: Progress): Promise<J
   const record = await checkAudit(context, run, onProgress);
   run.publish();
   if (record.second_opinion === 'failed') return { kind: 'refused', record };
-  if (record.outcome !== 'broken' && record.cause !== 'witness_damaged') {
-    const unread = ['unreadable', 'write_in_progress'].includes(record.cause);
+  if (record.outcome !== 'broken' && !run.ended(['audit'], ['witness_damaged', 'other_journal'])) {
+    const unread = run.ended(['audit'], ['unreadable', 'write_in_progress']);
     const contested = context.store.incidents.open().some(({ kind }) => kind === 'audit_broken');
     return unread && contested ? { kind: 'refused', record } : { kind: 'unchanged' };
   }
-  const afresh = await context.journal.verify(undefined, onProgress);
+  const afresh = await context.journal.verify(undefined, { onProgress });
   if (canBeTrusted(afresh)) return { kind: 'new_baseline', witness: afresh.witness, why: record.reason };
   const verdict = judgeAudit(afresh);
   if (record.outcome !== 'broken') run.raise('audit', verdict);
@@ -69,6 +69,7 @@ function reviewTargets({ config }: Context, pins: Pins): TargetChange[] {
 }
 
 export async function prepareReview(context: Context, onProgress?: Progress): Promise<Review> {
+  reconcileTargets(context);
   const journal = await reviewJournal(context, onProgress);
   return {
     journal,
@@ -88,16 +89,16 @@ function incidentKindOf(check: CheckName, record: CheckRecord | undefined): Inci
 }
 
 /** The incidents are closed last, so that a crash halfway leaves them open. */
-export function applyReview({ store, system }: Context, review: Review): void {
+export function applyReview({ store, system, journal: { place } }: Context, review: Review): void {
   const time = new Date(system.nowMs()).toISOString();
   const { journal, targets } = review;
   const incidents = acceptable(review);
   const kinds = new Set<IncidentKind | undefined>(incidents.map(({ kind }) => kind));
   store.folder.transaction(() => {
     if (journal.kind === 'new_baseline') {
-      store.baseline.update(() => acceptedBaseline(journal.witness, time));
+      store.baseline.update(() => acceptedBaseline({ accepted_at: time, witness: journal.witness, place }));
     } else if (kinds.has('audit_broken')) {
-      store.baseline.update((old) => (old.damaged ? old : acceptedBaseline(old.witness, old.accepted_at)));
+      store.baseline.update((old) => (old.damaged ? old : acceptedBaseline(old)));
     }
     if (targets.length > 0) {
       store.pins.update(({ http, ssh }) => ({

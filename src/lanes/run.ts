@@ -3,7 +3,7 @@ import type { Claim } from '../checks/audit-event.ts';
 import type { CheckRecord } from '../model/record.ts';
 import { buildReport, type Records, type Report, type RunHeader } from '../model/report.ts';
 import type { CheckName } from '../model/states.ts';
-import { causeOf, toRecord, type Verdict } from '../model/verdict.ts';
+import { type CauseOf, causeOf, toRecord, type Verdict } from '../model/verdict.ts';
 import { withRecords } from '../state/status.ts';
 import type { Context } from './context.ts';
 
@@ -13,6 +13,8 @@ export class Run {
   readonly records: Records = {};
   /** What the gateway owes the journal for this run's calls. */
   readonly claims: Claim[] = [];
+  /** The highest row seen at the journal's end during this run. */
+  highestRow = 0;
   readonly #context: Context;
   readonly #sleeps: number;
   readonly #published = new Set<CheckRecord>();
@@ -24,6 +26,24 @@ export class Run {
     this.header = { run_id, lane, time, approval: context.config.credentialed.approval, trace_id: traceId };
     this.#context = context;
     this.#sleeps = sleeps;
+  }
+
+  /** For a check that may outlast this run, and so must be able to publish by itself. */
+  branch(): Run {
+    return Object.assign(new Run(this.#context, this.header.lane), {
+      header: this.header,
+      highestRow: this.highestRow,
+    });
+  }
+
+  /** Whether one of the given checks ended with one of the given causes. */
+  ended<C extends CheckName>(checks: readonly C[], causes: CauseOf<C>[]): boolean {
+    return checks.some((check) => causes.some((cause) => cause === this.records[check]?.cause));
+  }
+
+  /** Every deadline in flight expires falsely in a sleep, but a security finding is no timeout. */
+  get spoiled(): boolean {
+    return this.slept && this.records.vault?.severity_class !== 'security';
   }
 
   get slept(): boolean {

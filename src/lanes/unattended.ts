@@ -1,6 +1,7 @@
 import type { Progress } from '../audit/pass.ts';
-import type { Report } from '../model/report.ts';
-import { CANARIES } from '../model/states.ts';
+import type { Records, Report } from '../model/report.ts';
+import type { Canary } from '../model/states.ts';
+import { toRecord } from '../model/verdict.ts';
 import type { Context } from './context.ts';
 import { Run } from './run.ts';
 import { checkApp } from './steps/app.ts';
@@ -9,9 +10,10 @@ import { concludeEvents } from './steps/call.ts';
 import { checkMcp } from './steps/mcp.ts';
 import { checkVault, sendable } from './steps/vault.ts';
 
-export function skipCanaries({ config }: Context, run: Run): void {
-  for (const canary of CANARIES)
-    run.conclude(canary, { cause: config.canaries[canary] ? 'other_lane' : 'not_configured' });
+export function skippedCanaries({ config, system }: Context): Records {
+  const skip = (canary: Canary) =>
+    toRecord(canary, { cause: config.canaries[canary] ? 'other_lane' : 'not_configured' }, system.nowMs(), 0);
+  return { http: skip('http'), ssh: skip('ssh') };
 }
 
 /** The app, the MCP path and the vault, measured again if the host slept meanwhile. Returns the run that counts. */
@@ -23,7 +25,11 @@ export async function checkGateway(context: Context, begin: () => Run): Promise<
     const catalog = await checkMcp(context, run);
     if (catalog) await checkVault(context, run, sendable(context));
     else run.conclude('vault', { cause: 'unreachable' });
-    if (!run.slept || run.records.vault?.severity_class === 'security') return { run, catalog: catalog?.digest };
+    if (!run.spoiled) {
+      // Now, because what follows can take minutes, and these results must not then replace newer ones.
+      run.publish();
+      return { run, catalog: catalog?.digest };
+    }
     context.gateway.reset();
   }
 }
@@ -31,9 +37,8 @@ export async function checkGateway(context: Context, begin: () => Run): Promise<
 /** The unattended lane, once and in full. The resident exporter rations the same steps. */
 export async function runUnattended(context: Context, onProgress?: Progress): Promise<Report> {
   const { run } = await checkGateway(context, () => new Run(context, 'unattended'));
-  skipCanaries(context, run);
+  Object.assign(run.records, skippedCanaries(context));
   concludeEvents(run);
-  // Published now as well, because a first pass over a long journal takes minutes.
   run.publish();
   await checkAudit(context, run, onProgress);
   return run.publish();

@@ -10,6 +10,8 @@ export const incidentSchema = z.object({
   next_step: z.string().optional(),
   first_bad_sequence: z.number().optional(),
   run_id: z.string().optional(),
+  /** The latest run that found it again. */
+  last_run_id: z.string().optional(),
   time: z.iso.datetime(),
   accepted_at: z.iso.datetime().optional(),
 });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { EXIT_CODES } from './exit-codes.ts';
 import type { Incident } from './incident.ts';
 import { type CheckRecord, recordSchema, stateSchema } from './record.ts';
 import {
@@ -67,17 +68,6 @@ export function buildReport(header: RunHeader, records: Records, openIncidents: 
 export function recordIn(report: Report, check: CheckName): CheckRecord | undefined {
   return report.checks.find((record) => record.check === check || record.check === `${check}_canary`);
 }
-
-export const EXIT_CODES = {
-  none: 0,
-  informational: 0,
-  configuration: 1,
-  availability: 2,
-  security: 3,
-  unproven: 4,
-  usage: 64,
-  internal: 70,
-} as const;
 
 /** Whether every configured canary got as far as a result, good or bad. */
 export function canariesConcluded(report: Report): boolean {

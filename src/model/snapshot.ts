@@ -24,6 +24,7 @@ export interface Snapshot {
   due: DueReason[];
   overdueSeconds: number;
   awakeSeconds: number;
+  sleeps: number;
   lastWakeMs: number;
   fullyAwake: boolean;
   launches: number;

@@ -8,6 +8,8 @@ const fields = z.object({
   id: z.string(),
   accepted_at: z.iso.datetime().optional(),
   witness: witnessSchema.optional(),
+  /** A digest of the path at which the journal was witnessed. */
+  place: z.string().optional(),
   checksum: z.string(),
 });
 
@@ -15,8 +17,8 @@ const fields = z.object({
 export type Baseline = z.infer<typeof fields> & { damaged?: true };
 
 /** Without this, a flipped bit in our own file would be blamed on the journal. */
-function checksumOf({ id, accepted_at, witness: w }: Omit<Baseline, 'checksum'>): string {
-  const values = [id, accepted_at, w?.length, w?.digest, w?.head_sequence, w?.head_hash, w?.signers, w?.marks];
+function checksumOf({ id, accepted_at, place, witness: w }: Omit<Baseline, 'checksum'>): string {
+  const values = [id, accepted_at, place, w?.length, w?.digest, w?.head_sequence, w?.head_hash, w?.signers, w?.marks];
   return hash('sha256', JSON.stringify(values));
 }
 
@@ -24,19 +26,17 @@ function seal(baseline: Omit<Baseline, 'checksum'>): Baseline {
   return { ...baseline, checksum: checksumOf(baseline) };
 }
 
-export function withWitness({ id, accepted_at }: Baseline, witness: Witness): Baseline {
-  return seal({ id, accepted_at, witness });
+export function withWitness({ id, accepted_at }: Baseline, witness: Witness, place: string): Baseline {
+  return seal({ id, accepted_at, witness, place });
 }
 
-export function acceptedBaseline(witness: Witness | undefined, time: string | undefined): Baseline {
-  return seal({ id: randomUUID(), accepted_at: time, witness });
+export function acceptedBaseline({ accepted_at, witness, place }: Omit<Baseline, 'id' | 'checksum'>): Baseline {
+  return seal({ id: randomUUID(), accepted_at, witness, place });
 }
-
-export const FIRST_SIGHT = 'first-sight';
 
 export const BASELINE: DocumentSpec<Baseline> = {
   name: 'witness.json',
   schema: fields.refine((baseline) => baseline.checksum === checksumOf(baseline)),
-  empty: () => seal({ id: FIRST_SIGHT }),
+  empty: () => seal({ id: 'first-sight' }),
   damaged: () => ({ id: 'damaged', checksum: '', damaged: true }),
 };

@@ -1,40 +1,40 @@
-import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import * as z from 'zod';
-import { errorCode, UsageError } from '../model/errors.ts';
+import type * as z from 'zod';
+import { lookAt, stampOf } from '../host/file-stamp.ts';
+import { UsageError } from '../model/errors.ts';
 import { FORMAT } from '../model/report.ts';
+import { type Content, readStateFile } from './file.ts';
 import type { StateFolder } from './folder.ts';
 
 export interface DocumentSpec<T> {
   name: string;
   schema: z.ZodType<T>;
   empty(): T;
-  /** What a damaged file reads as. It must not look like a clean start unless the content is only a cache. */
-  damaged(): T;
-  /** Joins what another process wrote with what we could not write. By default theirs stands. */
-  merge?(written: T, unsaved: T): T;
+  /** What a damaged or lost file reads as. Without this the file is only a cache: it starts anew, and is not synced. */
+  damaged?(): T;
+  /** Joins what is on disk with what we hold and it may lack. Without this, the disk stands. */
+  merge?(onDisk: T, held: T): T;
 }
-
-const versioned = z.object({ format: z.number() });
 
 /** One JSON file in the state folder. A change that cannot be written lives on in memory until it can. */
 export class Document<T extends object> {
   readonly #folder: StateFolder;
   readonly #spec: DocumentSpec<T>;
-  readonly #file: string;
+  readonly #path: string;
   #value: T;
-  #stamp = 'absent';
-  #onDisk: 'sound' | 'damaged' | 'newer' = 'sound';
+  #stamp = 'gone';
+  #onDisk: Content<T>['kind'] = 'gone';
   #unsaved = false;
 
   constructor(folder: StateFolder, spec: DocumentSpec<T>) {
     this.#folder = folder;
     this.#spec = spec;
-    this.#file = join(folder.path, spec.name);
-    this.#value = spec.empty();
+    this.#path = join(folder.path, spec.name);
+    this.#value = (folder.onceHeld(spec.name) && spec.damaged?.()) || spec.empty();
     this.read();
     if (this.#onDisk === 'newer')
-      throw new UsageError(`${this.#file} was written by a newer release; upgrade this one`);
+      throw new UsageError(`${this.#path} was written by a newer release; upgrade this one`);
+    if (this.#onDisk === 'unreadable') throw new UsageError(`${this.#path} cannot be read; check its owner and mode`);
   }
 
   get unsaved(): boolean {
@@ -42,22 +42,23 @@ export class Document<T extends object> {
   }
 
   read(): T {
-    const stamp = this.#stampNow();
-    if (stamp === this.#stamp) return this.#value;
-    this.#stamp = stamp;
-    if (stamp === 'absent') {
+    const look = lookAt(this.#path);
+    if (stampOf(look) === this.#stamp && this.#onDisk !== 'unreadable') return this.#value;
+    const content = readStateFile(this.#path, look, this.#spec.schema);
+    const { merge, empty, damaged = empty } = this.#spec;
+    const held = this.#value;
+    const heldWasReal = this.#onDisk === 'sound' || this.#unsaved;
+    this.#stamp = stampOf(look);
+    this.#onDisk = content.kind;
+
+    if (content.kind === 'gone') {
       // Deleting a file does not make a running exporter forget it.
-      this.#onDisk = 'sound';
-      this.#unsaved = true;
-      return this.#value;
-    }
-    const written = this.#load();
-    const { merge } = this.#spec;
-    if (merge && (this.#unsaved || this.#onDisk !== 'sound')) {
-      this.#value = merge(written, this.#value);
-    } else {
-      this.#value = written;
-      this.#unsaved = false;
+      this.#unsaved = heldWasReal;
+    } else if (content.kind !== 'unreadable') {
+      const onDisk = content.kind === 'sound' ? content.value : damaged();
+      const mayLackOurs = content.kind === 'sound' ? this.#unsaved : heldWasReal;
+      this.#value = merge && mayLackOurs ? merge(onDisk, held) : onDisk;
+      this.#unsaved = this.#value !== onDisk;
     }
     return this.#value;
   }
@@ -67,7 +68,7 @@ export class Document<T extends object> {
     return this.#folder.transaction(() => {
       const before = this.read();
       this.#value = change(before);
-      if (this.#value !== before || this.#unsaved) this.#save();
+      if (this.#value !== before || this.#unsaved) this.#unsaved = !this.#save();
       return this.#value;
     });
   }
@@ -76,37 +77,14 @@ export class Document<T extends object> {
     if (this.#unsaved) this.update((value) => value);
   }
 
-  #save(): void {
-    const { name } = this.#spec;
+  #save(): boolean {
+    if (this.#onDisk === 'newer' || this.#onDisk === 'unreadable') return false;
+    const { name, damaged } = this.#spec;
     const keepOldAs = this.#onDisk === 'damaged' ? `${name}.damaged-${Date.now()}` : undefined;
-    this.#unsaved =
-      this.#onDisk === 'newer' || !this.#folder.write(name, { format: FORMAT, ...this.#value }, keepOldAs);
-    if (this.#unsaved) return;
+    if (!this.#folder.write(name, { format: FORMAT, ...this.#value }, { precious: Boolean(damaged), keepOldAs }))
+      return false;
     this.#onDisk = 'sound';
-    this.#stamp = this.#stampNow();
-  }
-
-  #stampNow(): string {
-    try {
-      const stats = statSync(this.#file, { throwIfNoEntry: false });
-      return stats ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : 'absent';
-    } catch (error) {
-      return errorCode(error) === 'ENOTDIR' ? 'absent' : 'unreadable';
-    }
-  }
-
-  #load(): T {
-    this.#onDisk = 'damaged';
-    try {
-      const data: unknown = statSync(this.#file).isFile() && JSON.parse(readFileSync(this.#file, 'utf8'));
-      const { format } = versioned.parse(data);
-      if (format > FORMAT) this.#onDisk = 'newer';
-      if (format !== FORMAT) return this.#spec.damaged();
-      const value = this.#spec.schema.parse(data);
-      this.#onDisk = 'sound';
-      return value;
-    } catch {
-      return this.#spec.damaged();
-    }
+    this.#stamp = stampOf(lookAt(this.#path));
+    return true;
   }
 }

@@ -32,26 +32,31 @@ function tryTake(path: string): boolean {
   }
 }
 
+export interface Lock {
+  /** False once a waiter has given up on us and taken it. */
+  isOurs(): boolean;
+  release(): void;
+}
+
 /**
- * Takes a lock between processes and returns its release. A dead holder is known by its process id: the lock libraries
+ * Takes a lock between processes. A dead holder is known by its process id: the lock libraries
  * go by file age, which sleep and clock steps make meaningless.
  */
-export function takeLock(path: string): () => void {
-  const release = () => rmSync(path, { force: true, recursive: true });
+export function takeLock(path: string): Lock {
+  const remove = () => rmSync(path, { force: true, recursive: true });
   let waited = { holder: undefined as number | undefined, retries: 0 };
   while (!tryTake(path)) {
     const holder = holderOf(path);
     waited = Object.is(holder, waited.holder) ? { holder, retries: waited.retries + 1 } : { holder, retries: 0 };
     if (waited.retries > MAX_RETRIES || (holder !== undefined && !isRunning(holder))) {
       // Under a second lock, or two waiters could each remove the lock that the other has just taken.
-      const releaseTakeover = takeLock(`${path}.takeover`);
-      if (Object.is(holderOf(path), holder)) release();
-      releaseTakeover();
+      const takeover = takeLock(`${path}.takeover`);
+      if (Object.is(holderOf(path), holder)) remove();
+      takeover.release();
     } else {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
     }
   }
-  return () => {
-    if (holderOf(path) === process.pid) release();
-  };
+  const isOurs = () => holderOf(path) === process.pid;
+  return { isOurs, release: () => isOurs() && remove() };
 }

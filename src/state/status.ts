@@ -15,8 +15,6 @@ type Entry = z.infer<typeof entrySchema>;
 
 const schema = z.object({
   checks: z.partialRecord(z.enum(CHECKS), entrySchema),
-  /** Kept apart from the witness, so that losing that file does not pass for a first sight. */
-  witnessed: z.boolean().optional(),
   launches: z.object({ total: z.number(), recent_ms: z.array(z.number()) }),
   /** The last credentialed run in which every canary got a result, and digests of what it ran with. */
   concluded: z
@@ -24,7 +22,7 @@ const schema = z.object({
     .optional(),
   /** The catalog as last seen with the vault unlocked. */
   unlocked_catalog: z.string().optional(),
-  /** Set after a refusal or an unanswered card, until the vault is seen locked. */
+  /** Set after a refusal or an unanswered card, until the next unlock. */
   schedule_held: z.boolean().optional(),
   overdue_seconds: z.number(),
 });
@@ -33,7 +31,7 @@ const schema = z.object({
 export type Status = z.infer<typeof schema>;
 
 const empty = (): Status => ({ checks: {}, launches: { total: 0, recent_ms: [] }, overdue_seconds: 0 });
-export const STATUS: DocumentSpec<Status> = { name: 'status.json', schema, empty, damaged: empty };
+export const STATUS: DocumentSpec<Status> = { name: 'status.json', schema, empty };
 
 const PROVEN: State[] = ['ready', 'locked', 'ok', 'verified', 'present', 'delayed'];
 const NOT_RUN: State[] = ['skipped', 'review-required'];

@@ -24,7 +24,7 @@ export class Store {
     this.pins = new Document(this.folder, PINS);
     const empty = () => ({ stretches: [] });
     const schema = z.object({ stretches: z.array(stretchSchema) });
-    this.timeline = new Document(this.folder, { name: 'timeline.json', schema, empty, damaged: empty });
+    this.timeline = new Document(this.folder, { name: 'timeline.json', schema, empty });
     this.incidents = new IncidentLog(this.folder);
     this.reports = new ReportArchive(this.folder);
   }

@@ -160,7 +160,7 @@ test('a first pass reports its progress, and lets other work run', async () => {
   const seen = [];
   let turns = 0;
   const ticker = setInterval(() => turns++, 0);
-  await journal.verify(undefined, (done, total) => seen.push([done, total]));
+  await journal.verify(undefined, { onProgress: (done, total) => seen.push([done, total]) });
   clearInterval(ticker);
   expect(seen.length).toBeGreaterThan(2);
   expect(seen.at(-1)).toEqual([statSync(path).size, statSync(path).size]);

@@ -76,3 +76,11 @@ test.each(['serve', 'check'])(
     expect(world.stateText()).not.toContain('unavailable"');
   },
 );
+
+test('an sp that goes missing under a running serve is noticed, though its process lives on', async () => {
+  const world = await startWorld();
+  const exporter = await world.serve();
+  await expect.poll(exporter.states).toMatchObject({ mcp: 'ready' });
+  renameSync(world.gateway.sp, `${world.gateway.sp}.away`);
+  await expect.poll(exporter.states).toMatchObject({ mcp: 'unavailable' });
+});

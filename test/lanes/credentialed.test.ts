@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../support/system.ts';
@@ -239,15 +239,17 @@ describe('pins', () => {
     },
   );
 
-  test('a target that never passed is not pinned, and damaged pins are not a fresh start', async () => {
+  test('a target that never passed is not pinned, and damaged or deleted pins are not a fresh start', async () => {
     const world = await startCanaryWorld({ targets: { 'canary-api': { url: 'https://typo.invalid/' } } });
     await world.credentialed();
     world.configure({ targets: { 'canary-api': { url: world.url } } });
     expect((await world.credentialed()).code).toBe(0);
-    appendFileSync(`${world.stateDir}/pins.json`, '}');
-    expect((await world.credentialed()).report).toMatchObject({ http: 'review-required', ssh: 'review-required' });
-    await world.cli(['accept', '--yes']);
-    expect((await world.credentialed()).code).toBe(0);
+    for (const harm of [(file) => appendFileSync(file, '}'), rmSync]) {
+      harm(`${world.stateDir}/pins.json`);
+      expect((await world.credentialed()).report).toMatchObject({ http: 'review-required', ssh: 'review-required' });
+      await world.cli(['accept', '--yes']);
+      expect((await world.credentialed()).code).toBe(0);
+    }
   });
 });
 
@@ -284,4 +286,28 @@ test('a failure ends when its canary is taken out of the config', async () => {
   world.configure({ checks: { http_canary: undefined, ssh_canary: undefined } });
   const exporter = await world.serve();
   await expect.poll(exporter.states).toMatchObject({ vault: 'ready', http: 'skipped', ssh: 'skipped' });
+});
+
+test('a check with another config does not erase a failure', async () => {
+  const world = await startCanaryWorld();
+  await world.credentialed();
+  world.gateway.set({ keys: { '127.0.0.1': 'rotated' } });
+  await world.credentialed();
+  for (const change of [{ targets: { 'canary-api': { url: `${world.url}?other` } } }, sshOnly]) {
+    world.configure(change);
+    await world.check();
+    expect(world.stored('status.json').checks.http.record.http_status).toBe(401);
+  }
+});
+
+test('a run that waited for a card does not put an old vault state back', async () => {
+  const world = await startCanaryWorld(sshOnly);
+  world.gateway.set({ person: 'away', cardLifetimeMs: 3000 });
+  const waiting = world.credentialed();
+  await expect.poll(() => world.gateway.vault()).toMatchObject({ cardsOpen: 1 });
+  await world.gateway.vault('lock');
+  expect([(await waiting).report.vault, world.stored('status.json').checks.vault.record.outcome]).toEqual([
+    'locked',
+    'locked',
+  ]);
 });

@@ -103,6 +103,15 @@ test.each([
   expect([rig.states(), measured.audit]).toEqual([measured, 'verified']);
 });
 
+test('a sleep is on the timeline even when a cycle is the first to notice it', async () => {
+  const rig = await rigged();
+  await rig.run(60);
+  rig.sleep(8 * 3600);
+  await rig.resident.cycle();
+  const asleep = rig.resident.timeline.stretches.filter(({ checks }) => checks === 'asleep');
+  expect(asleep.map(({ from, to }) => to - from)).toEqual([8 * 3_600_000]);
+});
+
 test('a missing row is looked for again before its alert could fire', async () => {
   const rig = await rigged({ canaries: false });
   rig.set({ faults: { dropRows: true } });
@@ -160,6 +169,24 @@ describe('the credentialed schedule', () => {
     rig.engine.step('unlock');
     await rig.run(120);
     expect([rig.states().http, rig.resident.snapshot().overdueSeconds]).toEqual(['ok', 0]);
+  });
+
+  test('asks again after a sleep, even if the lock was never seen, and after a blip in which nobody was asked', async () => {
+    const rig = await scheduled();
+    rig.set({ person: 'away' });
+    rig.engine.step('unlock');
+    await rig.run(600);
+    rig.sleep(DAY);
+    rig.engine.step('unlock');
+    rig.set({ person: 'approves' });
+    await rig.run(60);
+    let calls = 0;
+    rig.beforeCall = () => ++calls === 2 && rig.set({ faults: { shim: 'crash' } });
+    await rig.run(30);
+    expect([rig.states().mcp, rig.engine.truth.performed]).toEqual(['unavailable', 0]);
+    rig.set({ faults: {} });
+    await rig.run(3700);
+    expect(rig.states().http).toBe('ok');
   });
 
   test('records no failure for an action that spanned a sleep', async () => {

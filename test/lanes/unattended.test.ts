@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startPrometheus } from '../support/prometheus.ts';
@@ -167,6 +167,21 @@ describe('a locked vault with canaries', () => {
   ])('is not bypassed by an unlock in between (%j)', async (race, vault) => {
     const { world, code, report } = await checkLocked({ race });
     expect([code, report.vault, report.incidents, world.canaryLog.length]).toEqual([0, vault, [], 1]);
+  });
+
+  test('is bypassed if an action keeps outlasting our deadline behind its intent row', async () => {
+    const world = await startCanaryWorld({ checks: { http_canary: { timeout_seconds: 1 } } });
+    await world.gateway.vault('lock');
+    world.gateway.set({ faults: { bypass: true, actionDelayMs: 60_000 } });
+    expect([(await world.check()).report.vault, (await world.gateway.vault()).performed]).toEqual(['bypassed', 3]);
+  });
+
+  test('is not bypassed by an unlock and a lock that no readable journal shows', async () => {
+    const world = await startCanaryWorld();
+    await world.gateway.vault('lock');
+    writeFileSync(world.gateway.journal, 'junk\n');
+    world.gateway.set({ faults: { dropRows: true, race: { before: ['unlock'], after: ['lock'] } } });
+    expect((await world.check()).report.vault).toBe('locked');
   });
 
   test('is not called locked if the refusal is another', async () => {

@@ -9,6 +9,12 @@ import { makeMac } from './mac.ts';
 const outcome = (code, stream, text) => ({ code, [stream]: expect.stringContaining(text) });
 
 describe('install', () => {
+  test('a tilde that the shell left in a flag means the home folder', async () => {
+    const mac = await makeMac();
+    const { stdout } = await mac.install(['--dry-run', '--web.config.file=~/web.yml'], { HOME: '/Users/me' });
+    expect(parse(stdout).ProgramArguments).toContain('--web.config.file=/Users/me/web.yml');
+  });
+
   test('--dry-run prints the plist with every path intact, and needs no launchctl', async () => {
     const mac = await makeMac();
     const flags = ['--dry-run', '--web.config.file=web.yml', '--web.allow-unauthenticated', '--log.level=debug'];

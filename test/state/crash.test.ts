@@ -32,13 +32,13 @@ test('200 kills of two competing writers lose no incident and damage no file', {
   const stored = new Set(store.incidents.open().map(({ cause }) => cause));
   expect(reported.length).toBeGreaterThanOrEqual(200);
   expect(reported.filter((cause) => !stored.has(cause))).toEqual([]);
-  expect([store.baseline.read().damaged, store.status.read().witnessed]).toEqual([undefined, true]);
+  expect([store.baseline.read().damaged, store.status.read().overdue_seconds]).toEqual([undefined, 1]);
   // A damaged file would have been kept beside its replacement.
   expect(
     readdirSync(folder)
       .filter((name) => !name.startsWith('lock'))
       .sort(),
-  ).toEqual(['incidents.json', 'status.json', 'witness.json']);
+  ).toEqual(['incidents.json', 'status.json', 'witness.json', 'written']);
 });
 
 test('kills of the whole exporter lose no incident and blame no honest journal', async () => {

@@ -1,6 +1,16 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { BIN, start } from '../support/system.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
 
 const BROKEN = 'incident{kind="audit_broken"}';
@@ -158,4 +168,65 @@ test('serve, check and accept can run at once on a growing journal', async () =>
   const { rows } = await world.gateway.vault();
   await expect.poll(() => exporter.metric('audit_head_sequence')).toBeGreaterThanOrEqual(rows);
   expect((await world.check()).code).toBe(0);
+});
+
+test('a lost witness does not hide a chain that is broken in itself', async () => {
+  const world = await witnessedWorld();
+  world.gateway.tamper();
+  rmSync(world.file('witness.json'));
+  expect(await world.check()).toMatchObject({ code: 3, of: { audit: { cause: 'edited_row' } } });
+});
+
+test('a slip in gateway.home is no incident, and a home that really moved needs no acceptance', async () => {
+  const world = await witnessedWorld();
+  const [other, moved] = [await witnessedWorld(), join(world.dir, 'moved')];
+  for (const home of [moved, other.gateway.home]) {
+    world.configure({ gateway: { home } });
+    expect(await world.check()).toMatchObject({ report: { incidents: [] }, of: { audit: { cause: 'other_journal' } } });
+  }
+  await world.gateway.kill();
+  renameSync(world.gateway.home, moved);
+  world.configure({ gateway: { home: moved } });
+  expect((await world.check()).report.audit).toBe('verified');
+  rmSync(moved, { recursive: true });
+  expect((await world.check()).of.audit.cause).toBe('disappeared');
+});
+
+test('rows that a run saw and that are cut off before its audit are a finding', async () => {
+  const world = await witnessedWorld();
+  const cut = `fs.truncateSync(process.argv[1], ${statSync(world.gateway.journal).size})`;
+  world.configure({ checks: { audit: { command: `'${process.execPath}' -e '${cut}' '${world.gateway.journal}'` } } });
+  expect(await world.check()).toMatchObject({ code: 3, of: { audit: { cause: 'truncated', first_bad_sequence: 7 } } });
+});
+
+test('a deleted incident log is an incident', async () => {
+  const world = await witnessedWorld();
+  await world.gateway.vault('quarantine');
+  await world.check();
+  await world.gateway.vault('lock');
+  rmSync(world.file('incidents.json'));
+  expect(await world.check()).toMatchObject({ code: 3, report: { incidents: ['incident_log_damaged'] } });
+  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
+});
+
+test('a running exporter writes its open incidents back into a damaged log', async () => {
+  const world = await witnessedWorld();
+  const exporter = await world.serve();
+  await world.gateway.vault('quarantine');
+  await expect.poll(exporter.states).toMatchObject({ vault: 'quarantined' });
+  writeFileSync(world.file('incidents.json'), 'junk');
+  await expect
+    .poll(() => world.stored('incidents.json').incidents.map(({ kind }) => kind))
+    .toEqual(['incident_log_damaged', 'vault_quarantined']);
+});
+
+test('a finding that recurs while accept waits for its answer stays open', async () => {
+  const world = await witnessedWorld();
+  await world.gateway.vault('quarantine');
+  await world.check();
+  const accept = start(process.execPath, [BIN, 'accept', world.flag], { env: world.env });
+  await expect.poll(() => accept.stdout).toContain('[y/N]');
+  await world.check();
+  accept.child.stdin.write('y\n');
+  expect(await accept.exited).toMatchObject({ code: 3, stdout: expect.stringContaining('found again') });
 });

@@ -10,6 +10,6 @@ for (let n = 0; ; n++) {
   const time = new Date().toISOString();
   store.incidents.raise({ kind: 'audit_broken', cause, reason: '', time });
   writeSync(1, `${cause}\n`);
-  store.baseline.update(() => acceptedBaseline(undefined, time));
-  store.status.update((status) => ({ ...status, witnessed: true }));
+  store.baseline.update(() => acceptedBaseline({ accepted_at: time }));
+  store.status.update((status) => ({ ...status, overdue_seconds: 1 }));
 }

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -41,6 +41,8 @@ function simulatedMac() {
  */
 export async function startRig({ canaries = true, hosts = true, ...sections } = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'age-'));
+  // In memory where there is such a place, since a day's worth of syncs to a disk takes minutes.
+  const stateDir = mkdtempSync(join(existsSync('/dev/shm') ? '/dev/shm' : dir, 'age-'));
   const simulator = new Simulator(dir, fileURLToPath(new URL('../../dist', import.meta.url)));
   const secret = generateSecret();
   const mac = simulatedMac();
@@ -54,7 +56,7 @@ export async function startRig({ canaries = true, hosts = true, ...sections } = 
     configSchema.parse({
       ...sections,
       gateway: { sp: simulator.sp, home: simulator.home, launch: false, ...sections.gateway },
-      state_dir: join(dir, 'state'),
+      state_dir: stateDir,
       targets: { api: { url } },
       checks: canaries
         ? {
@@ -168,7 +170,7 @@ export async function startRig({ canaries = true, hosts = true, ...sections } = 
     rig.resident.stop();
     rig.killApp();
     await Promise.all([canary.close(), rig.sending]);
-    rmSync(dir, { recursive: true, force: true });
+    for (const folder of [stateDir, dir]) rmSync(folder, { recursive: true, force: true });
   };
   return rig;
 }

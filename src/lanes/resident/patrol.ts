@@ -3,13 +3,14 @@ import type { Records, Report } from '../../model/report.ts';
 import { type CheckName, isUnlocked } from '../../model/states.ts';
 import type { Context } from '../context.ts';
 import { hasCanary } from '../due.ts';
+import { setHold } from '../hold.ts';
 import { Run } from '../run.ts';
 import { checkApp } from '../steps/app.ts';
 import { checkAudit } from '../steps/audit.ts';
 import { concludeEvents } from '../steps/call.ts';
 import { checkMcp } from '../steps/mcp.ts';
 import { checkVault, sendable } from '../steps/vault.ts';
-import { skipCanaries } from '../unattended.ts';
+import { skippedCanaries } from '../unattended.ts';
 import { Ration } from './ration.ts';
 import type { Tally } from './tally.ts';
 
@@ -25,18 +26,19 @@ export class Patrol {
   readonly #ration: Ration;
   readonly #onError: (error: unknown) => void;
   #pids: number[] = [];
-  #sleeps = 0;
+  #sleeps: number;
   #auditing = false;
   #first = true;
 
   constructor(context: Context, tally: Tally, onError: (error: unknown) => void) {
     this.#context = context;
+    this.#sleeps = context.clock.read().sleeps;
     this.#tally = tally;
     this.#ration = new Ration(context.config.unattended);
     this.#onError = onError;
   }
 
-  /** Returns no report when the host slept meanwhile, because every deadline in flight then expires falsely. */
+  /** Returns no report when a sleep spoiled the run. */
   async cycle(): Promise<Report | undefined> {
     const context = this.#context;
     const { sleeps } = await context.clock.readWithPower();
@@ -44,17 +46,19 @@ export class Patrol {
     const restarted = this.#noteProcess(await checkApp(context, run));
     // An updated app does not trust the old `sp`, and faults from before a sleep say nothing about now.
     if (restarted || (sleeps !== this.#sleeps && this.#stored('mcp')?.outcome !== 'ready')) context.gateway.reset();
+    // Both lock the vault, even if it is open again before we look.
+    if (restarted || sleeps !== this.#sleeps) setHold(context.store, false);
     this.#sleeps = sleeps;
 
     const catalog = await checkMcp(context, run);
     await this.#watchVault(run, catalog);
-    if (run.slept) {
+    if (run.spoiled) {
       this.#ration.forget();
       if (run.records.mcp?.outcome !== 'ready') context.gateway.reset();
       return undefined;
     }
     // Only once, so that a canary that `accept` made unknown stays so until it has run.
-    if (this.#first) skipCanaries(context, run);
+    if (this.#first) Object.assign(run.records, skippedCanaries(context));
     this.#first = false;
     if (hasCanary(context.config)) this.binary = await context.binaryDigest();
 
@@ -74,10 +78,13 @@ export class Patrol {
 
   /** What a report says of the checks that this cycle did not repeat. */
   #carried(): Records {
-    const skipped = new Run(this.#context, 'unattended');
-    skipCanaries(this.#context, skipped);
     const audit = this.#tally.isFresh('audit', this.#context.config) ? this.#stored('audit') : undefined;
-    return { ...skipped.records, audit, vault: this.#stored('vault'), audit_event: this.#stored('audit_event') };
+    return {
+      ...skippedCanaries(this.#context),
+      audit,
+      vault: this.#stored('vault'),
+      audit_event: this.#stored('audit_event'),
+    };
   }
 
   #noteProcess(pids: number[]): boolean {
@@ -117,8 +124,8 @@ export class Patrol {
   }
 
   #noteVault(report: Report, catalog: Catalog | undefined): void {
+    if (report.vault === 'locked') setHold(this.#context.store, false);
     this.#context.store.status.update((status) => {
-      if (report.vault === 'locked' && status.schedule_held) return { ...status, schedule_held: false };
       const changed = isUnlocked(report.vault) && catalog && status.unlocked_catalog !== catalog.digest;
       return changed ? { ...status, unlocked_catalog: catalog.digest } : status;
     });
@@ -128,8 +135,7 @@ export class Patrol {
     if (this.#auditing) return;
     this.#auditing = true;
     const context = this.#context;
-    const own = new Run(context, 'unattended');
-    own.header.run_id = run.header.run_id;
+    const own = run.branch();
     const pass = checkAudit(context, own).finally(() => {
       this.#auditing = false;
     });

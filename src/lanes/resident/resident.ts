@@ -4,6 +4,7 @@ import type { Report } from '../../model/report.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import type { Context, Host } from '../context.ts';
 import { runCredentialed } from '../credentialed.ts';
+import { isHeld, setHold } from '../hold.ts';
 import { forgetRemovedCanaries, reconcileTargets } from '../targets.ts';
 import { ChangeLog } from './change-log.ts';
 import { Patrol } from './patrol.ts';
@@ -72,6 +73,7 @@ export class Resident {
   tick(): void {
     this.snapshot();
     this.#tally.flush(UNWRITTEN_SECONDS);
+    this.#options.host.store.incidents.document.retryUnsaved();
   }
 
   /** One run of the unattended lane, and one of the credentialed lane if it is due. It never throws. */
@@ -85,7 +87,7 @@ export class Resident {
       if (report && this.#changes.cycle(report)) store.reports.save(report);
       store.retryUnsaved();
       this.#changes.disk(store);
-      const wanted = due.length > 0 && !store.status.read().schedule_held;
+      const wanted = due.length > 0 && !isHeld(store);
       if (report && this.#schedule.shouldRun(this.config, report, clock.read(), wanted))
         await this.#runScheduled(setup.context);
     } catch (error) {
@@ -112,7 +114,7 @@ export class Resident {
   async #runScheduled(context: Context): Promise<void> {
     const { log, traced } = this.#options;
     // Held from the start, so that an exporter that keeps restarting does not keep raising cards.
-    context.store.status.update((status) => ({ ...status, schedule_held: true }));
+    setHold(context.store, true);
     const report = await traced(context.config, (traceId) =>
       runCredentialed(context, {
         scheduled: true,

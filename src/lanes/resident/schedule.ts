@@ -3,7 +3,7 @@ import type { HostTime } from '../../host/clock.ts';
 import type { Report } from '../../model/report.ts';
 import { isUnlocked } from '../../model/states.ts';
 
-/** However often something changes, scheduled runs are this far apart, unless the schedule itself is tighter. */
+/** However often something changes, scheduled runs within one unlock are this far apart, unless the schedule itself is tighter. */
 const LEAST_GAP_SECONDS = 3600;
 
 /** Decides when the resident exporter may run the credentialed lane by itself. */

@@ -12,15 +12,21 @@ export class Timeline {
   readonly #store: Store;
   #current?: Stretch;
   #savedMs = 0;
+  #sleeps = 0;
 
   constructor(store: Store) {
     this.#store = store;
     this.stretches = [...store.timeline.read().stretches];
   }
 
-  note({ nowMs, fullyAwake, checks }: Snapshot): void {
+  note({ nowMs, fullyAwake, sleeps, checks }: Snapshot): void {
+    if (sleeps !== this.#sleeps) this.#extend(nowMs, 'asleep');
+    this.#sleeps = sleeps;
     const states = Object.fromEntries(CHECKS.map((check) => [check, [checks[check].state, checks[check].severity]]));
-    const now = fullyAwake ? (states as Stretch['checks']) : 'asleep';
+    this.#extend(nowMs, fullyAwake ? (states as Stretch['checks']) : 'asleep');
+  }
+
+  #extend(nowMs: number, now: Stretch['checks']): void {
     const current = this.#current && this.#current.to <= nowMs ? this.#current : undefined;
     if (current && isDeepStrictEqual(current.checks, now)) {
       current.to = nowMs;

@@ -38,6 +38,7 @@ export function takeSnapshot(context: Context, tally: Tally, binary: string | un
     due,
     overdueSeconds: scheduledAndDue ? status.overdue_seconds + tally.unwritten('overdue') : 0,
     awakeSeconds: time.awakeSeconds,
+    sleeps: time.sleeps,
     lastWakeMs: time.lastWakeMs,
     fullyAwake: time.fullyAwake,
     launches: status.launches.total,

@@ -7,7 +7,7 @@ import type { Verdict } from '../../model/verdict.ts';
 import type { Context } from '../context.ts';
 
 export interface Judged {
-  verdict: Verdict<Canary>;
+  verdict: Verdict<'http'> | Verdict<'ssh'>;
   /** Who answered, where the reply tells. */
   peer?: string;
 }

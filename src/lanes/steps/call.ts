@@ -35,6 +35,7 @@ export async function call<Output>(
     after = await journal.head();
   }
 
+  run.highestRow = Math.max(run.highestRow, before ?? 0, after ?? 0);
   // A journal that shrank is the audit check's finding, and says nothing about this call.
   const rows = before !== undefined && after !== undefined && after >= before ? after - before : undefined;
   if (owed === 0) return { reply, rows: rows ?? 0 };

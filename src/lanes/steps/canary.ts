@@ -1,11 +1,10 @@
 import { judgeNoOutput } from '../../checks/canary.ts';
 import { judgeProbe } from '../../checks/vault.ts';
-import type { Canary } from '../../model/states.ts';
-import { causeOf, type Verdict } from '../../model/verdict.ts';
+import { causeOf } from '../../model/verdict.ts';
 import type { Context } from '../context.ts';
 import type { Run } from '../run.ts';
 import { notePeer, pinTarget } from '../targets.ts';
-import type { Action } from './action.ts';
+import type { Action, Judged } from './action.ts';
 import { call } from './call.ts';
 import { probe } from './vault.ts';
 
@@ -17,7 +16,7 @@ export async function checkCanary(context: Context, run: Run, action: Action, ap
   const { sleeps } = context.clock.read();
   const { reply, event, rows } = await call(context, run, () => action.send(waitedMs));
 
-  let verdict: Verdict<Canary>;
+  let verdict: Judged['verdict'];
   if (reply.kind === 'done') {
     const { peer } = reply.output;
     verdict = reply.output.verdict;
@@ -29,5 +28,8 @@ export async function checkCanary(context: Context, run: Run, action: Action, ap
     const excused = context.clock.read().sleeps !== sleeps && !causeOf(canary, cause).incident;
     verdict = { cause: excused ? 'slept' : cause };
   }
-  conclude({ ...verdict, evidence: { target_alias: target.target_alias, ...verdict.evidence, audit_event: event } });
+  conclude({
+    cause: verdict.cause,
+    evidence: { target_alias: target.target_alias, ...verdict.evidence, audit_event: event },
+  });
 }

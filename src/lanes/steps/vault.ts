@@ -30,17 +30,19 @@ async function requireRefusal(
 ): Promise<CauseOf<'vault'>> {
   for (let trial = 1, start = lockedAt; ; trial++) {
     // No approval time is added: if the vault was unlocked just now, giving up withdraws the card.
-    const { reply } = await call(context, run, () => action.send(action.target.timeout_seconds * 1000));
+    const { reply, rows } = await call(context, run, () => action.send(action.target.timeout_seconds * 1000));
     if (reply.kind === 'refused' && (reply.refusal === 'locked' || reply.refusal === 'quarantined'))
       return reply.refusal;
     const beforeProbe = await context.journal.head();
-    const cause = judgeUnrefused(reply, await probe(context, run));
+    const cause = judgeUnrefused(reply, rows, await probe(context, run));
     if (cause !== 'bypassed' && cause !== 'no_refusal') return cause;
     // An unlock and a new lock between the two probes would look the same, but for the two rows that they add.
     const end = await context.journal.head();
     const ours = 2 + rowsOwed(reply);
-    const explained = start === undefined || end === undefined || end - start < ours + 2;
-    if (explained || trial === MAX_TRIALS) return cause;
+    const onlyOurRows = start !== undefined && end !== undefined && end - start < ours + 2;
+    // The row behind a silent action may have been another agent's.
+    const certain = onlyOurRows && !(reply.kind === 'silent' && cause === 'bypassed');
+    if (certain || trial === MAX_TRIALS) return cause;
     start = beforeProbe;
   }
 }

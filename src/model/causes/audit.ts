@@ -22,6 +22,10 @@ export const AUDIT_CAUSES = {
     "the exporter's record of the journal is damaged or gone",
     `Restore witness.json in the state folder from a backup or, to trust the journal as it is now, ${ACCEPT}`,
   ),
+  other_journal: unverifiable(
+    'gateway.home is not the home whose journal was witnessed',
+    `Mend gateway.home or, if the gateway has moved, ${ACCEPT}`,
+  ),
   command_cannot_run: unverifiable('checks.audit.command could not run to its end', DOCTOR),
   command_timeout: unverifiable(
     'checks.audit.command timed out',

@@ -33,7 +33,7 @@ function canaryCauses(name: string) {
     },
     pins_damaged: {
       state: 'review-required',
-      reason: 'the file of pinned targets is damaged',
+      reason: 'the file of pinned targets is damaged or gone',
       next: `Check the targets in the config, then ${ACCEPT}`,
     },
     mcp: failed('mcp', `the MCP path failed during the ${name} action`, DOCTOR),

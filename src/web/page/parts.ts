@@ -27,8 +27,9 @@ export function prose(text: string): Html {
   return html`${text.split('`').map((piece, index) => (index % 2 === 1 ? html`<code>${piece}</code>` : piece))}`;
 }
 
+/** One that starts with a config key keeps its case. */
 export function sentence(text: string): Html {
-  return prose(text.startsWith('checks.') ? `${text}.` : `${text.charAt(0).toUpperCase()}${text.slice(1)}.`);
+  return prose(/^\w+\.\w/.test(text) ? `${text}.` : `${text.charAt(0).toUpperCase()}${text.slice(1)}.`);
 }
 
 export function utc(ms: number): string {

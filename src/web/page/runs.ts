@@ -1,5 +1,6 @@
+import { EXIT_CODES } from '../../model/exit-codes.ts';
 import { describeEvidence } from '../../model/record.ts';
-import { EXIT_CODES, exitCodeOf, type Report } from '../../model/report.ts';
+import { exitCodeOf, type Report } from '../../model/report.ts';
 import { type Html, html } from './html.ts';
 import { badge, sentence, toneOf, utc } from './parts.ts';
 
