@@ -1,0 +1,79 @@
+import { expect, test } from 'vitest';
+import { ALERTMANAGER_CONFIG, startAlertmanager } from '../support/alertmanager.ts';
+import { run } from '../support/system.ts';
+import { ALERTS } from './rules.ts';
+
+function labelsOf(name: string, instance: string) {
+  const { alert, labels } = ALERTS.find((rule) => rule.alert === `AgentGateway${name}`);
+  return { alertname: alert, severity_class: labels.severity_class, job: 'macs', instance };
+}
+
+async function fire(alerts) {
+  const alertmanager = await startAlertmanager();
+  const reply = await fetch(`${alertmanager.url}/api/v2/alerts`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    body: JSON.stringify(alerts.map((labels) => ({ labels }))),
+  });
+  expect(reply.status).toBe(200);
+  return alertmanager;
+}
+
+const NAMES = ALERTS.map(({ alert }) => alert.replace('AgentGateway', ''));
+
+async function inhibited(alertmanager) {
+  const alerts = await alertmanager.held();
+  return alerts
+    .filter(({ status }) => status.inhibitedBy.length > 0)
+    .map(({ labels }) => labels.alertname.replace('AgentGateway', ''))
+    .sort();
+}
+
+test('the shipped config is valid as it stands, and sends an unclassified alert to a person', async () => {
+  const args = ['config', 'routes', 'test', `--config.file=${ALERTMANAGER_CONFIG}`, 'alertname=Other'];
+  expect(await run('amtool', args)).toMatchObject({ code: 0, stdout: 'availability\n' });
+});
+
+test('each alert reaches the webhook of its class, and an informational one reaches none', async () => {
+  const alerts = NAMES.map((name) => labelsOf(name, name));
+  const alertmanager = await fire(alerts);
+  const expected = alerts
+    .filter(({ severity_class }) => severity_class !== 'informational')
+    .map(({ severity_class, alertname }) => `${severity_class} ${alertname}`);
+  await expect.poll(alertmanager.delivered).toEqual(expected.sort());
+  const informational = (await alertmanager.held()).filter(({ labels }) => labels.severity_class === 'informational');
+  expect(informational).toMatchObject([{ receivers: [{ name: 'informational' }] }]);
+});
+
+test.each(['CanaryUnavailable', 'CanaryMisconfigured'])('%s on fifty laptops is one notification', async (name) => {
+  const alertmanager = await fire(
+    Array.from({ length: 100 }, (_, index) => ({
+      ...labelsOf(name, `mac-${index % 50}`),
+      check: index < 50 ? 'http' : 'ssh',
+    })),
+  );
+  await expect.poll(() => alertmanager.notifications.map(({ alerts }) => alerts.length)).toEqual([100]);
+});
+
+test('a dead app inhibits its consequences on that laptop, and nothing else', async () => {
+  const others = NAMES.filter((name) => name !== 'LaptopUnseen' && name !== 'AppCrashLooping');
+  const alertmanager = await fire([
+    ...others.map((name) => labelsOf(name, 'mac-1')),
+    labelsOf('McpUnavailable', 'mac-2'),
+  ]);
+  await expect
+    .poll(() => inhibited(alertmanager))
+    .toEqual(['CanaryUnavailable', 'CredentialedRunOverdue', 'DenialNotAudited', 'McpUnavailable', 'VaultUnavailable']);
+});
+
+test('security alerts get through when everything fires at once', async () => {
+  const alertmanager = await fire(NAMES.map((name) => labelsOf(name, 'mac-1')));
+  await expect
+    .poll(alertmanager.delivered)
+    .toEqual([
+      'availability AgentGatewayLaptopUnseen',
+      'security AgentGatewayAuditRolledBack',
+      'security AgentGatewayControlBreached',
+      'security AgentGatewayIncident',
+    ]);
+});

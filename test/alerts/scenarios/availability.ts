@@ -1,0 +1,141 @@
+import { APP_BACK, APP_DEAD } from '../laptop.ts';
+import type { Scenario } from '../promtool.ts';
+import { DAY, HOUR, LID_CLOSED, spells } from './habits.ts';
+
+export const AVAILABILITY: Scenario[] = [
+  {
+    name: 'a dead app fires after ten awake minutes and ends when it is back',
+    story: [
+      [5, APP_DEAD],
+      [20, APP_BACK],
+    ],
+    minutes: 30,
+    stableMetricsOnly: true,
+    fires: { AppDown: [15, 19], McpUnavailable: [15, 19], VaultUnavailable: [15, 19] },
+  },
+  {
+    name: 'a dead app adds up across naps and stays one alert through later ones',
+    story: [[0, APP_DEAD], ...spells('awake', { every: 30, minutes: 8, count: 4 })],
+    minutes: 2 * HOUR,
+    stableMetricsOnly: true,
+    fires: { AppDown: [32], McpUnavailable: [32], VaultUnavailable: [32] },
+  },
+  {
+    name: 'a short restart gets its own grace although the vault was already failing',
+    story: [
+      [2, { vault: 'denied-unexpectedly' }],
+      [20, APP_DEAD],
+      [23, APP_BACK],
+    ],
+    minutes: 30,
+    fires: { UnexpectedDenial: [2] },
+    spares: ['VaultUnavailable'],
+  },
+  {
+    name: 'a denial with no audit row fires after the grace period',
+    story: [[2, { audit_event: 'missing' }]],
+    minutes: 15,
+    fires: { DenialNotAudited: [12] },
+  },
+  {
+    name: 'a third restart in an hour fires, and the alert lasts until an hour passes with none',
+    story: [5, 10, 15, 68].map((minute, index) => [minute, { restarts: index + 1 }]),
+    minutes: 135,
+    fires: { AppCrashLooping: [15, 127] },
+  },
+  {
+    name: 'two restarts and a restarted exporter are no crash loop',
+    story: [
+      [5, { restarts: 1 }],
+      [10, { restarts: 2 }],
+      [15, { restarts: 0 }],
+    ],
+    minutes: 20,
+    spares: ['AppCrashLooping'],
+  },
+  {
+    name: 'a crash loop shows in the app check when there is no restart counter',
+    story: [10, 14, 18].flatMap((minute) => [
+      [minute, APP_DEAD],
+      [minute + 2, APP_BACK],
+    ]),
+    minutes: 25,
+    stableMetricsOnly: true,
+    fires: { AppCrashLooping: [20] },
+  },
+  {
+    name: 'a stuck loop fires while scrapes succeed, and stays one alert across a sleep',
+    story: [
+      [10, { stuck: true }],
+      [30, LID_CLOSED],
+      [50, { power: 'awake' }],
+      [55, { stuck: false }],
+    ],
+    minutes: HOUR,
+    topologies: ['scraped', 'pushed'],
+    stableMetricsOnly: true,
+    fires: { ProbeLoopStuck: [24, 54] },
+  },
+  {
+    name: 'a stuck loop adds up across naps',
+    story: [[2, { stuck: true }], ...spells('awake', { every: 30, minutes: 8, count: 7 })],
+    minutes: 200,
+    topologies: ['scraped'],
+    fires: { ProbeLoopStuck: [181] },
+  },
+  {
+    name: 'a loop that never ran is stuck',
+    story: [[0, { stuck: true, app: 'unknown' }]],
+    minutes: 15,
+    fires: { ProbeLoopStuck: [12] },
+  },
+  {
+    name: 'a loop that waits for an approval on the longest interval is not stuck',
+    story: [
+      [20, { stuck: true }],
+      [30, { stuck: false }],
+    ],
+    minutes: 40,
+    spares: ['ProbeLoopStuck'],
+  },
+  ...(['scraped', 'on the laptop', 'pushed'] as const).map(
+    (topology): Scenario => ({
+      name: 'an exporter that is down on a live host fires, and stays one alert across a sleep',
+      story: [
+        [5, { power: 'exporter-down' }],
+        [30, LID_CLOSED],
+        [50, { power: 'exporter-down' }],
+        [55, { power: 'awake' }],
+      ],
+      minutes: HOUR,
+      topologies: [topology],
+      neighbour: topology === 'on the laptop' ? undefined : 'node',
+      // With no `up`, the exporter's last push takes five minutes to age out.
+      fires: { ExporterDown: [topology === 'pushed' ? 20 : 15, 54] },
+    }),
+  ),
+  {
+    name: 'one failed scrape on each side of a sleep is not a down exporter',
+    story: [
+      [5, { power: 'exporter-down' }],
+      [6, LID_CLOSED],
+      [40, { power: 'exporter-down' }],
+      [42, { power: 'awake' }],
+    ],
+    minutes: 50,
+    neighbour: 'node',
+    spares: ['ExporterDown'],
+  },
+  {
+    name: 'a laptop unseen for five days fires, and its incident is still firing',
+    story: [
+      [5, { incidents: ['vault_bypassed'] }],
+      [15, LID_CLOSED],
+    ],
+    minutes: 5 * DAY + HOUR,
+    step: 5,
+    topologies: ['scraped', 'pushed'],
+    stableMetricsOnly: true,
+    fires: { Incident: [5], LaptopUnseen: [5 * DAY + 10] },
+  },
+];
