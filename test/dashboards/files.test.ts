@@ -1,0 +1,36 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { dashboardFiles } from '../../dashboards/index.ts';
+import { ROOT } from '../support/system.ts';
+
+const files = dashboardFiles();
+
+describe.each(Object.entries(files))('%s', (path, text) => {
+  const panels = JSON.parse(text).panels.filter(({ type }) => type !== 'row');
+
+  test('is what `npm run generate` writes', () => {
+    expect(readFileSync(join(ROOT, path), 'utf8') === text).toBe(true);
+  });
+
+  test('describes each panel, takes the chosen data source and never colours by threshold', () => {
+    for (const { title, description, datasource, fieldConfig } of panels) {
+      expect(description, title).toBeTruthy();
+      expect(datasource.uid, title).toBe('$datasource');
+      expect(fieldConfig.defaults.unit, title).toBeTruthy();
+      expect(fieldConfig.defaults.color.mode, title).toMatch(/^(fixed|palette-classic)$/);
+    }
+  });
+
+  test('limits every selector to the chosen laptops', () => {
+    const queries = panels.flatMap(({ targets }) => targets.map(({ expr }) => expr)).join('\n');
+    expect(queries).not.toMatch(/(agent_gateway_\w+|ALERTS)\b(?!\{job=~"\$job", instance=~"\$instance")/);
+  });
+});
+
+test('a fleet row links to the gateway dashboard and sets each of its variables', () => {
+  const gateway = JSON.parse(files['dashboards/gateway.json']);
+  const [url] = files['dashboards/fleet.json'].match(/\/d\/[^"]+/);
+  expect(url.split('?')[0]).toBe(`/d/${gateway.uid}`);
+  for (const { name } of gateway.templating.list) expect(url).toMatch(new RegExp(`var-${name}=|\\{${name}:queryparam`));
+});
