@@ -1,0 +1,22 @@
+# Prometheus in agent mode, on a laptop that cannot be scraped. Change the two lines marked CHANGE.
+global:
+  scrape_interval: 30s
+
+scrape_configs:
+  - job_name: agent-gateway
+    static_configs:
+      - targets: ["127.0.0.1:19587"]
+        labels:
+          # CHANGE: unique in the fleet and kept for life, such as an asset tag. A Mac's host name follows the network.
+          instance: laptop-0001
+          # This agent sleeps with the Mac, so a failed scrape means a dead exporter and not a closed lid.
+          scraper: local
+
+remote_write:
+  # CHANGE: /api/v1/write for Prometheus, /api/v1/push for Mimir. Add the authentication that your server asks for.
+  - url: https://prometheus.example.com/api/v1/write
+    queue_config:
+      # One shard keeps a scrape's samples together, so the rules do not see half of a change.
+      max_shards: 1
+      # A laptop is often offline. The default retries every 5 s.
+      max_backoff: 1m
