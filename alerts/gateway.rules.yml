@@ -18,26 +18,12 @@ groups:
       - record: agent_gateway:laptop:seen_at
         expr: |
           timestamp(group without (check, state, kind) (
-            last_over_time(agent_gateway_check_state[5m]) or last_over_time(agent_gateway_incident[5m])
+            last_over_time(agent_gateway_check_state{check="app"}[5m]) or last_over_time(agent_gateway_incident[5m])
           ))
 
       - record: agent_gateway:finding:seen_at
         labels: { finding: incident }
         expr: timestamp(last_over_time(agent_gateway_incident[5m]) == 1)
-
-      - record: agent_gateway:finding:seen_at
-        labels: { finding: breach }
-        expr: |
-          timestamp(
-            (
-                last_over_time(agent_gateway_check_state{state=~"quarantined|bypassed|broken|unfenced"}[5m]) == 1
-              or
-                last_over_time(agent_gateway_check_state{state="failed"}[5m]) == 1
-              and on (job, instance, check)
-                last_over_time(agent_gateway_check_failure{failure_stage="host_key"}[5m]) == 1
-            )
-            unless on (job, instance) last_over_time(agent_gateway_incident[5m]) == 1
-          )
 
       - record: agent_gateway:check_state:failing
         expr: |
@@ -80,39 +66,39 @@ groups:
         labels: { finding: review }
         expr: timestamp(max without (state) (agent_gateway:check_state:failing{state="review-required"}))
 
-      # Only `check_class` tells a 4xx from a 5xx. Without it, `upstream_response` counts as availability.
+      # A failed canary is an availability finding unless its stage says otherwise, so an unknown stage still notifies.
+      # Only `check_class` tells a 4xx from a 5xx.
       - record: agent_gateway:finding:seen_at
-        labels: { finding: canary_configuration }
         expr: |
           timestamp(
-              last_over_time(agent_gateway_check_failure{
-                failure_stage=~"gateway_denied|tls|auth|redirect|response_schema"
-              }[5m]) == 1
-            or
-              last_over_time(agent_gateway_check_failure{failure_stage="upstream_response"}[5m]) == 1
-            and on (job, instance, check)
-              last_over_time(agent_gateway_check_class{check=~"http|ssh", severity_class="configuration"}[5m]) == 1
+              label_replace(
+                  last_over_time(agent_gateway_check_failure{failure_stage="upstream_response"}[5m]) == 1
+                and on (job, instance, check)
+                  last_over_time(agent_gateway_check_class{check=~"http|ssh", severity_class="configuration"}[5m]) == 1,
+                "finding", "canary_configuration", "", ""
+              )
+            or on (job, instance, check)
+              label_replace(label_replace(label_replace(
+                  last_over_time(agent_gateway_check_failure{check=~"http|ssh"}[5m]) == 1
+                or on (job, instance, check)
+                  max without (state) (last_over_time(agent_gateway_check_state{state="failed"}[5m])) == 1,
+                "finding", "canary_availability", "", ""),
+                "finding", "canary_configuration", "failure_stage", "gateway_denied|tls|auth|redirect|response_schema"),
+                "finding", "canary_security", "failure_stage", "host_key")
           )
 
-      # Every other failed canary, so that a stage which these rules do not know still notifies.
       - record: agent_gateway:finding:seen_at
-        labels: { finding: canary_availability }
+        labels: { finding: breach }
         expr: |
           timestamp(
             (
-                last_over_time(agent_gateway_check_failure{check=~"http|ssh"}[5m]) == 1
-              or on (job, instance, check)
-                max without (state) (last_over_time(agent_gateway_check_state{state="failed"}[5m])) == 1
-            )
-            unless on (job, instance, check)
-              last_over_time(agent_gateway_check_failure{
-                failure_stage=~"gateway_denied|tls|auth|redirect|response_schema|host_key"
-              }[5m]) == 1
-            unless on (job, instance, check) (
-                last_over_time(agent_gateway_check_failure{failure_stage="upstream_response"}[5m]) == 1
+                agent_gateway:check_state:failing{state=~"quarantined|bypassed|broken|unfenced"}
+              or
+                agent_gateway:check_state:failing{state="failed"}
               and on (job, instance, check)
-                last_over_time(agent_gateway_check_class{check=~"http|ssh", severity_class="configuration"}[5m]) == 1
+                agent_gateway:finding:seen_at{finding="canary_security"}
             )
+            unless on (job, instance) agent_gateway:finding:seen_at{finding="incident"}
           )
 
       # `increase()` extrapolates, and would turn two restarts between naps into three.
@@ -139,31 +125,36 @@ groups:
               agent_gateway:finding:held{finding="crash_loop"}
           )
 
-      # Twelve awake minutes without a run: the longest interval plus a wait for approval comes to ten.
-      # The second clause catches a loop that never ran, the third adds up short naps,
-      # and the last keeps the finding after a wake until the loop moves.
+      # Twelve awake minutes without a run: a five-minute interval plus a wait for approval comes to ten.
+      # In turn: a loop that stopped or never ran; the same across short naps; the finding kept after a wake until
+      # the loop moves; and an allowance for a longer interval.
       - record: agent_gateway:finding:seen_at
         labels: { finding: stuck }
         expr: |
           timestamp(
-              agent_gateway_awake_seconds_total - min_over_time(agent_gateway_awake_seconds_total[15m]) >= 720
-            and on (job, instance) (
-                changes(agent_gateway_check_last_run_timestamp_seconds{check="app"}[15m]) == 0
+            (
+                agent_gateway_awake_seconds_total - min_over_time(agent_gateway_awake_seconds_total[15m]) >= 720
+              and on (job, instance) (
+                  changes(agent_gateway_check_last_run_timestamp_seconds{check="app"}[15m]) == 0
+                or
+                  agent_gateway_check_state{check="app", state="unknown"} == 1
+                unless on (job, instance)
+                  agent_gateway_check_last_run_timestamp_seconds{check="app"}
+              )
               or
-                agent_gateway_check_state{check="app", state="unknown"} == 1
+                agent_gateway_awake_seconds_total - min_over_time(agent_gateway_awake_seconds_total[3h]) >= 720
+              and on (job, instance)
+                changes(agent_gateway_check_last_run_timestamp_seconds{check="app"}[3h]) == 0
+              or on (job, instance)
+                max without (finding) (agent_gateway:finding:held{finding="stuck"})
+              and on (job, instance)
+                last_over_time(agent_gateway_awake_seconds_total[5m])
               unless on (job, instance)
-                agent_gateway_check_last_run_timestamp_seconds{check="app"}
+                time() - last_over_time(agent_gateway_check_last_run_timestamp_seconds{check="app"}[5m]) < 720
             )
-            or
-              agent_gateway_awake_seconds_total - min_over_time(agent_gateway_awake_seconds_total[3h]) >= 720
-            and on (job, instance)
-              changes(agent_gateway_check_last_run_timestamp_seconds{check="app"}[3h]) == 0
-            or on (job, instance)
-              max without (finding) (agent_gateway:finding:held{finding="stuck"})
-            and on (job, instance)
-              last_over_time(agent_gateway_awake_seconds_total[5m])
             unless on (job, instance)
-              time() - last_over_time(agent_gateway_check_last_run_timestamp_seconds{check="app"}[5m]) < 720
+              time() - last_over_time(agent_gateway_check_last_run_timestamp_seconds{check="app"}[5m]) - 420
+                < ignoring (check) last_over_time(agent_gateway_exporter_interval_seconds[5m])
           )
 
       - record: agent_gateway:finding:seen_at

@@ -4,13 +4,17 @@
 groups:
   - name: agent-gateway-witness
     rules:
-      # Laptops where a person accepted a new baseline lately, labelled with when. The maximum is taken because
-      # wiping or rolling back the state folder lowers that time, and must not start a new baseline.
+      # Few laptops ever accept a new baseline, so this copy is cheap to read for a month.
+      - record: agent_gateway:audit_baseline:accepted_at
+        expr: |
+          max by (job, instance) (last_over_time(agent_gateway_audit_baseline_accepted_timestamp_seconds[6h])) > 0
+
+      # Laptops where a person did so lately, labelled with when. The maximum is taken because wiping or
+      # rolling back the state folder lowers that time, and must not start a new baseline.
       - record: agent_gateway:audit_baseline:recent
         expr: |
           count_values by (job, instance) ("baseline",
-            max by (job, instance) (max_over_time(agent_gateway_audit_baseline_accepted_timestamp_seconds[30d]))
-              > 0 > time() - 31 * 86400
+            max_over_time(agent_gateway:audit_baseline:accepted_at[31d]) > time() - 31 * 86400
           )
 
       # Each baseline gets its own series, so the accepted drop is excused and a later one is not.

@@ -5,7 +5,7 @@ import { codeOf, NO_DATA_CODE, OTHER_CLASSES } from './looks.ts';
 const SELECTED = 'job=~"$job", instance=~"$instance"';
 export const ON_LAPTOP = 'on (job, instance)';
 
-/** The longest interval, a wait for approval and a scrape. */
+/** A five-minute interval, a wait for approval and a scrape. */
 const STALE_LOOP_SECONDS = 660;
 const STALE_CANARY_SECONDS = 7 * 86_400;
 /** Pushed samples linger for five minutes with no stale marker. */

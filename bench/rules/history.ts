@@ -10,7 +10,7 @@ const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 }
 const LEAST_SECONDS = 600;
 
 /**
- * How far back any rule reads each metric. Older samples are never opened and cannot change the result,
+ * How far back any rule reads each metric. Older samples are never opened and cannot change the time,
  * and writing a week of every series would take a billion samples.
  */
 function reach(): Map<string, number> {

@@ -33,6 +33,7 @@ export interface Condition extends Record<CheckName, State> {
   baselineAcceptedAt: number;
   restarts: number;
   overdueSeconds: number;
+  intervalSeconds: number;
   reloaded: boolean;
   writable: boolean;
 }
@@ -64,6 +65,7 @@ const HEALTHY: Condition = {
   baselineAcceptedAt: 0,
   restarts: 0,
   overdueSeconds: 0,
+  intervalSeconds: 30,
   reloaded: true,
   writable: true,
 };
@@ -162,6 +164,7 @@ export class Laptop {
     add('ssh_fence_attested', condition.ssh === 'ok' || undefined);
     add('exporter_config_last_reload_success_timestamp_seconds', this.start);
     add('exporter_build_info', 1, { version: '0.1.0' });
+    add('exporter_interval_seconds', condition.intervalSeconds);
     add('exporter_state_writable', condition.writable);
     add('exporter_config_last_reload_successful', condition.reloaded);
     return samples;

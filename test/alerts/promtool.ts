@@ -30,7 +30,7 @@ export interface Scenario {
 }
 
 const TARGET = { job: 'any-job', instance: 'mac-1:19587', team: 'blue' };
-const REFINEMENTS = /check_class|baseline|overdue|fully_awake|app_restarts|state_writable|config_last_reload/;
+const REFINEMENTS = /check_class|baseline|overdue|fully_awake|app_restarts|state_writable|interval|config_last_reload/;
 
 function inputSeries(scenario: Scenario, topology: Topology) {
   const series = new Map<string, (number | string)[]>();

@@ -90,13 +90,22 @@ export const AVAILABILITY: Scenario[] = [
     fires: { ProbeLoopStuck: [12] },
   },
   {
-    name: 'a loop that waits for an approval on the longest interval is not stuck',
+    name: 'a loop that waits for an approval on a five-minute interval is not stuck',
     story: [
       [20, { stuck: true }],
       [30, { stuck: false }],
     ],
     minutes: 40,
     spares: ['ProbeLoopStuck'],
+  },
+  {
+    name: 'a loop with a half-hour interval is stuck only when it is late',
+    story: [
+      [0, { intervalSeconds: 1800 }],
+      [1, { stuck: true }],
+    ],
+    minutes: 40,
+    fires: { ProbeLoopStuck: [37] },
   },
   ...(['scraped', 'on the laptop', 'pushed'] as const).map(
     (topology): Scenario => ({

@@ -1,0 +1,145 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { startAlertmanager } from '../support/alertmanager.ts';
+import { startPrometheus } from '../support/prometheus.ts';
+import { ROOT, run } from '../support/system.ts';
+import { parseMetrics, startCanaryWorld } from '../support/world.ts';
+import { Laptop, seriesOf } from './laptop.ts';
+import { RULE_FILES } from './rules.ts';
+
+const shipped = (path) => parse(readFileSync(join(ROOT, 'deploy', path), 'utf8'));
+
+/** The shipped configs, with this test's addresses and intervals of a second. */
+function scraping(config, exporter) {
+  config.scrape_configs[0].static_configs[0].targets = [exporter.address];
+  return { ...config, global: { ...config.global, scrape_interval: '1s' } };
+}
+
+function alerting(config, alertmanager) {
+  config.alerting.alertmanagers[0].static_configs[0].targets = [alertmanager.address];
+  return { ...config, global: { ...config.global, evaluation_interval: '1s' }, rule_files: RULE_FILES };
+}
+
+const TOPOLOGIES = {
+  scraped: (exporter, alertmanager) =>
+    startPrometheus(alerting(scraping(shipped('compose/prometheus.yml'), exporter), alertmanager)),
+
+  async 'pushed by an agent'(exporter, alertmanager) {
+    const central = await startPrometheus(alerting(shipped('agent/central.yml'), alertmanager), {
+      flags: ['--web.enable-remote-write-receiver'],
+    });
+    const config = scraping(shipped('agent/prometheus.yml'), exporter);
+    const [write] = config.remote_write;
+    write.url = central.url + new URL(write.url).pathname;
+    write.queue_config.batch_send_deadline = '200ms';
+    const { stdout, stderr } = await run('prometheus', ['--version']);
+    const agentMode = /version 2\./.test(stdout + stderr) ? '--enable-feature=agent' : '--agent';
+    await startPrometheus(config, { flags: [agentMode], storage: '--storage.agent.path' });
+    return central;
+  },
+};
+
+async function monitor(connect) {
+  const world = await startCanaryWorld();
+  const exporter = await world.serve();
+  const alertmanager = await startAlertmanager();
+  const prometheus = await connect(exporter, alertmanager);
+  const value = async (query) => Number((await prometheus.query(query))[0]?.value[1]);
+  const firing = async () =>
+    (await prometheus.query('ALERTS{severity_class="security"}')).map(({ metric }) => metric.alertname);
+  /** Lets the rules run several more times, and Alertmanager's shortened waits pass. */
+  async function settle() {
+    const seen = () => value('agent_gateway:laptop:last_seen');
+    await expect.poll(seen).toBeGreaterThan(Date.now() / 1000 + 4);
+  }
+  return { world, exporter, alertmanager, prometheus, value, firing, settle };
+}
+
+describe.each(Object.entries(TOPOLOGIES))('%s', (_, connect) => {
+  test('a locked vault sends nothing, and each class arrives at its own webhook', async () => {
+    const { world, exporter, alertmanager, prometheus, value, firing, settle } = await monitor(connect);
+
+    await world.gateway.vault('lock');
+    await expect.poll(() => value('agent_gateway_check_state{check="vault",state="locked"}')).toBe(1);
+    expect((await world.credentialed()).code).toBe(4);
+    await expect
+      .poll(alertmanager.held)
+      .toMatchObject([{ labels: { alertname: 'AgentGatewayCredentialedRunDue', severity_class: 'informational' } }]);
+    await settle();
+    expect(alertmanager.notifications).toEqual([]);
+
+    const wrongSecret = 'not-the-canary-secret';
+    world.gateway.set({ keys: { '127.0.0.1': wrongSecret } });
+    await world.gateway.vault('unlock');
+    expect((await world.credentialed()).of.http_canary.http_status).toBe(401);
+    await expect.poll(alertmanager.delivered).toEqual(['configuration AgentGatewayCanaryMisconfigured']);
+
+    await world.canary.close();
+    expect((await world.credentialed()).of.http_canary.stage).toBe('connect');
+    await expect.poll(alertmanager.delivered).toContain('availability AgentGatewayCanaryUnavailable');
+
+    world.gateway.tamper();
+    await expect.poll(alertmanager.delivered).toContain('security AgentGatewayIncident');
+
+    await exporter.stop();
+    await expect.poll(() => value('up')).toBe(0);
+    await settle();
+    expect(await firing()).toEqual(['AgentGatewayIncident']);
+
+    expect(alertmanager.delivered()).toHaveLength(3);
+    expect(alertmanager.notifications.map(({ commonAnnotations }) => commonAnnotations.summary)).toEqual([
+      expect.stringMatching(/^The http canary from [\w-]+ failed at stage upstream_response\.$/),
+      expect.stringMatching(/^The http canary from [\w-]+ failed at stage connect\.$/),
+      expect.stringMatching(/^The audit chain is broken on [\w-]+\.$/),
+    ]);
+    const sent = JSON.stringify(alertmanager.notifications);
+    for (const text of [world.secret, wrongSecret, world.url]) expect(sent).not.toContain(text);
+    const { groups } = await prometheus.api('rules', {});
+    expect(groups.flatMap(({ rules }) => rules).filter(({ health }) => health !== 'ok')).toEqual([]);
+  });
+});
+
+test('the server excuses an accepted vault reset, and catches one that took the state folder with it', async () => {
+  const { world, exporter, alertmanager, value, firing, settle } = await monitor(TOPOLOGIES.scraped);
+  const head = () => value('agent_gateway_audit_head_sequence');
+  async function growJournal() {
+    await world.gateway.addRows(50);
+    await expect.poll(head).toBeGreaterThan(50);
+  }
+
+  await growJournal();
+  await world.gateway.resetVault();
+  await world.gateway.vault('unlock');
+  await expect.poll(firing).toEqual(['AgentGatewayIncident']);
+  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
+  await expect.poll(head).toBeLessThan(50);
+  await growJournal();
+  await settle();
+  expect(await firing()).toEqual([]);
+  expect(alertmanager.delivered()).toEqual(['security AgentGatewayIncident']);
+
+  await exporter.stop();
+  await world.gateway.resetVault();
+  await world.gateway.vault('unlock');
+  rmSync(world.stateDir, { recursive: true });
+  const restarted = await world.serve([`--web.listen-address=${exporter.address}`]);
+  await expect.poll(restarted.states).toMatchObject({ audit: 'verified' });
+  await expect.poll(alertmanager.delivered).toContain('security AgentGatewayAuditRolledBack');
+  expect(await firing()).toEqual(['AgentGatewayAuditRolledBack']);
+});
+
+test('the simulated laptop of the rule and dashboard tests has the same series as the exporter', async () => {
+  const world = await startCanaryWorld();
+  const exporter = await world.serve();
+  await world.credentialed();
+  const laptop = new Laptop([]);
+  laptop.advanceTo(0);
+  const simulated = parseMetrics(laptop.samples().reduce((text, sample) => `${text}${seriesOf(sample)} 0\n`, ''));
+  const series = (metrics) =>
+    Object.keys(metrics)
+      .map((key) => key.replace(/\{version=.*/, ''))
+      .sort();
+  await expect.poll(async () => series(await exporter.metrics())).toEqual(series(simulated));
+});
