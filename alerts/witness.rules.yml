@@ -29,17 +29,25 @@ groups:
           )
           * on (job, instance) group_left (baseline) agent_gateway:audit_baseline:recent
 
+      # The last clause waits one evaluation when an acceptance has landed since the rules above ran.
       - alert: AgentGatewayAuditRolledBack
-        expr: |2
-            resets(agent_gateway_audit_head_sequence[30d]) > 0
+        expr: |
+          (
+              resets(agent_gateway_audit_head_sequence[30d]) > 0
+            unless on (job, instance)
+              agent_gateway:audit_baseline:recent
+            or
+              max without (baseline) (
+                  resets(agent_gateway:audit_head_sequence:by_baseline[30d]) > 0
+                and on (job, instance, baseline)
+                  agent_gateway:audit_baseline:recent
+              )
+          )
           unless on (job, instance)
-            agent_gateway:audit_baseline:recent
-          or
-            max without (baseline) (
-                resets(agent_gateway:audit_head_sequence:by_baseline[30d]) > 0
-              and on (job, instance, baseline)
-                agent_gateway:audit_baseline:recent
-            )
+            max by (job, instance) (agent_gateway_audit_baseline_accepted_timestamp_seconds)
+              > (agent_gateway:audit_baseline:accepted_at or max by (job, instance) (
+                  agent_gateway_audit_baseline_accepted_timestamp_seconds * 0
+                ))
         labels: { severity_class: security, severity: critical }
         annotations:
           summary: The audit journal on {{ $labels.instance }} went backwards.
