@@ -1,6 +1,7 @@
 // Writes the files that are generated from the source and committed.
 import { writeFileSync } from 'node:fs';
+import { dashboardFiles } from '../dashboards/index.ts';
 import { configJsonSchema } from '../src/config/schema.ts';
 
-const files = { 'config.schema.json': `${JSON.stringify(configJsonSchema(), null, 2)}\n` };
+const files = { ...dashboardFiles(), 'config.schema.json': `${JSON.stringify(configJsonSchema(), null, 2)}\n` };
 for (const [path, text] of Object.entries(files)) writeFileSync(path, text);

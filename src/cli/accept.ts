@@ -36,10 +36,10 @@ async function confirmed(): Promise<boolean> {
   return false;
 }
 
-export async function accept(options: CommonOptions & { yes?: boolean }): Promise<void> {
+export async function accept(options: CommonOptions & { yes?: boolean; newBaseline?: boolean }): Promise<void> {
   await runOnce(await loadConfig(options['config.file']), async (context) => {
     const { store } = context;
-    const review = await prepareReview(context, showProgress);
+    const review = await prepareReview(context, { onProgress: showProgress, newBaseline: options.newBaseline });
     show(review);
     let pending = acceptable(review).length + review.targets.length > 0 || review.journal.kind === 'new_baseline';
     if (!pending) {

@@ -44,6 +44,10 @@ function buildProgram(): Command {
     .action(async (options) => (await import('./check.ts')).check(options));
   command('accept', 'review open incidents and changed targets, and accept them as the new baseline')
     .option('--yes', 'do not ask')
+    .option(
+      '--new-baseline',
+      'take the journal as a new baseline even if it matches its witness, to end a rollback alert',
+    )
     .action(async (options) => (await import('./accept.ts')).accept(options));
   command('init', 'write a first config file').action(async (options) => (await import('./init.ts')).init(options));
   command('doctor', 'test each assumption about this machine, and say how to mend it')

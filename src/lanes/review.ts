@@ -16,7 +16,7 @@ import { reconcileTargets, reviewNeeded, targetDigest } from './targets.ts';
 export type JournalReview =
   /** It matches its witness, or has never had one. */
   | { kind: 'unchanged' }
-  /** Sound in itself but not what was witnessed. No witness means that there is no row to trust. */
+  /** Sound in itself, to be trusted as it is now. No witness means that there is no row to trust. */
   | { kind: 'new_baseline'; witness?: Witness; why: string }
   | { kind: 'refused'; record: CheckRecord };
 
@@ -34,17 +34,26 @@ export interface Review {
   targets: TargetChange[];
 }
 
+interface ReviewOptions {
+  onProgress?: Progress;
+  /** For a rollback that took the witness along, and so shows only on the server. */
+  newBaseline?: boolean;
+}
+
 function canBeTrusted(finding: Finding): boolean {
   return (
     finding.kind === 'intact' || (finding.kind === 'unverifiable' && ['never_seen', 'empty'].includes(finding.why))
   );
 }
 
-async function reviewJournal(context: Context, onProgress?: Progress): Promise<JournalReview> {
+async function reviewJournal(context: Context, { onProgress, newBaseline }: ReviewOptions): Promise<JournalReview> {
   const run = new Run(context, 'unattended');
   const record = await checkAudit(context, run, onProgress);
   run.publish();
   if (record.second_opinion === 'failed') return { kind: 'refused', record };
+  if (newBaseline && record.outcome === 'verified') {
+    return { kind: 'new_baseline', witness: context.store.baseline.read().witness, why: record.reason };
+  }
   if (record.outcome !== 'broken' && !run.ended(['audit'], ['witness_damaged', 'other_journal'])) {
     const unread = run.ended(['audit'], ['unreadable', 'write_in_progress']);
     const contested = context.store.incidents.open().some(({ kind }) => kind === 'audit_broken');
@@ -68,9 +77,9 @@ function reviewTargets({ config }: Context, pins: Pins): TargetChange[] {
   });
 }
 
-export async function prepareReview(context: Context, onProgress?: Progress): Promise<Review> {
+export async function prepareReview(context: Context, options: ReviewOptions = {}): Promise<Review> {
   reconcileTargets(context);
-  const journal = await reviewJournal(context, onProgress);
+  const journal = await reviewJournal(context, options);
   return {
     journal,
     incidents: context.store.incidents.open(),

@@ -128,6 +128,8 @@ test('the server excuses an accepted vault reset, and catches one that took the 
   await expect.poll(restarted.states).toMatchObject({ audit: 'verified' });
   await expect.poll(alertmanager.delivered).toContain('security AgentGatewayAuditRolledBack');
   expect(await firing()).toEqual(['AgentGatewayAuditRolledBack']);
+  expect((await world.cli(['accept', '--yes', '--new-baseline'])).code).toBe(0);
+  await expect.poll(firing).toEqual([]);
 });
 
 test('the simulated laptop of the rule and dashboard tests has the same series as the exporter', async () => {
