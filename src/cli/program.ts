@@ -5,7 +5,7 @@ import { EXIT_CODES } from '../model/exit-codes.ts';
 import { register as registerCanary } from './canary.ts';
 import { tell } from './options.ts';
 import { register as registerService } from './service.ts';
-import { preferSmallHeap } from './small-heap.ts';
+import { capYoungGeneration, preferSmallHeap } from './small-heap.ts';
 
 function listenOption(): Option {
   return new Option('--web.listen-address <address>', 'where to serve metrics and the status page').default(
@@ -74,6 +74,7 @@ function reportBug(error: unknown): never {
 }
 
 export async function runProgram(argv: string[]): Promise<void> {
+  capYoungGeneration();
   process.on('uncaughtException', reportBug);
   // A closed pipe or a full disk under the log must not stop the checks.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});

@@ -1,9 +1,11 @@
 import { runCommand } from './command.ts';
+import { isRunning } from './process.ts';
 
 export type Presence = { kind: 'present'; pids: number[] } | { kind: 'absent' } | { kind: 'lookup_failed' };
 
 export interface AppHost {
   find(): Promise<Presence>;
+  isRunning(pid: number): boolean;
   /** Asks Launch Services to start the app in the background, and tells whether it agreed. */
   launch(): Promise<boolean>;
 }
@@ -21,6 +23,7 @@ export function createAppHost(name: string, timeoutMs: number, signal: AbortSign
       if (result.code === 1) return { kind: 'absent' };
       return { kind: 'present', pids: (result.output.match(/^\d+$/gm) ?? []).map(Number) };
     },
+    isRunning,
     async launch() {
       const result = await runCommand(['open', '-g', '-a', name], { timeoutMs: LAUNCH_TIMEOUT_MS, signal });
       return result.kind === 'exited' && result.code === 0;

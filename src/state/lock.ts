@@ -1,4 +1,5 @@
 import { readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { isRunning } from '../host/process.ts';
 import { errorCode } from '../model/errors.ts';
 
 const RETRY_MS = 5;
@@ -10,14 +11,6 @@ function holderOf(path: string): number | undefined {
     return Number(readlinkSync(path));
   } catch {
     return undefined;
-  }
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return pid !== process.pid && process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) === 'EPERM';
   }
 }
 
@@ -48,7 +41,7 @@ export function takeLock(path: string): Lock {
   while (!tryTake(path)) {
     const holder = holderOf(path);
     waited = Object.is(holder, waited.holder) ? { holder, retries: waited.retries + 1 } : { holder, retries: 0 };
-    if (waited.retries > MAX_RETRIES || (holder !== undefined && !isRunning(holder))) {
+    if (waited.retries > MAX_RETRIES || holder === process.pid || (holder !== undefined && !isRunning(holder))) {
       // Under a second lock, or two waiters could each remove the lock that the other has just taken.
       const takeover = takeLock(`${path}.takeover`);
       if (Object.is(holderOf(path), holder)) remove();

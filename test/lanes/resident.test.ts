@@ -103,6 +103,17 @@ test.each([
   expect([rig.states(), measured.audit]).toEqual([measured, 'verified']);
 });
 
+test('a calm exporter looks the app up once in five minutes, and a reused process id is no green', async () => {
+  const rig = await rigged();
+  await rig.run(900);
+  expect([rig.mac.lookups, rig.states().app]).toEqual([3, 'ready']);
+  await rig.run(60);
+  rig.mac.pidReused = true;
+  rig.killApp();
+  await rig.run(30);
+  expect(rig.states().app).toBe('unavailable');
+});
+
 test('a sleep is on the timeline even when a cycle is the first to notice it', async () => {
   const rig = await rigged();
   await rig.run(60);

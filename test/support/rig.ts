@@ -20,7 +20,7 @@ import { trace } from '../../src/telemetry/tracing.ts';
 
 /** A Mac whose time passes only when told to. */
 function simulatedMac() {
-  const mac = { uptime: 1000, stepMs: 0, power: 'full', pid: 100 };
+  const mac = { uptime: 1000, stepMs: 0, power: 'full', pid: 100, lookups: 0, pidReused: false };
   const bootMs = Date.now();
   mac.system = {
     nowMs: () => bootMs + mac.uptime * 1000 + mac.stepMs,
@@ -104,7 +104,13 @@ export async function startRig({ canaries = true, hosts = true, ...sections } = 
     const { gateway, signal } = context;
     return {
       ...context,
-      app: { find: async () => (server ? { kind: 'present', pids: [mac.pid] } : { kind: 'absent' }) },
+      app: {
+        isRunning: (pid) => mac.pidReused || (server && pid === mac.pid),
+        async find() {
+          mac.lookups++;
+          return server ? { kind: 'present', pids: [mac.pid] } : { kind: 'absent' };
+        },
+      },
       gateway: {
         ...gateway,
         catalog: hooked(gateway.catalog),

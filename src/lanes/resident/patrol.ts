@@ -1,16 +1,16 @@
 import type { Catalog } from '../../gateway/types.ts';
 import type { Records, Report } from '../../model/report.ts';
-import { type CheckName, isUnlocked } from '../../model/states.ts';
+import { type CheckName, isFailing, isUnlocked } from '../../model/states.ts';
 import type { Context } from '../context.ts';
 import { hasCanary } from '../due.ts';
 import { setHold } from '../hold.ts';
 import { Run } from '../run.ts';
-import { checkApp } from '../steps/app.ts';
 import { checkAudit } from '../steps/audit.ts';
 import { concludeEvents } from '../steps/call.ts';
 import { checkMcp } from '../steps/mcp.ts';
 import { checkVault, sendable } from '../steps/vault.ts';
 import { skippedCanaries } from '../unattended.ts';
+import { AppWatch } from './app-watch.ts';
 import { Ration } from './ration.ts';
 import type { Tally } from './tally.ts';
 
@@ -23,9 +23,9 @@ export class Patrol {
   binary?: string;
   readonly #context: Context;
   readonly #tally: Tally;
+  readonly #app: AppWatch;
   readonly #ration: Ration;
   readonly #onError: (error: unknown) => void;
-  #pids: number[] = [];
   #sleeps: number;
   #auditing = false;
   #first = true;
@@ -34,6 +34,7 @@ export class Patrol {
     this.#context = context;
     this.#sleeps = context.clock.read().sleeps;
     this.#tally = tally;
+    this.#app = new AppWatch(context);
     this.#ration = new Ration(context.config.unattended);
     this.#onError = onError;
   }
@@ -41,16 +42,10 @@ export class Patrol {
   /** Returns no report when a sleep spoiled the run. */
   async cycle(): Promise<Report | undefined> {
     const context = this.#context;
-    const { sleeps } = await context.clock.readWithPower();
+    const { sleeps } = context.clock.read();
     const run = new Run(context, 'unattended');
-    const restarted = this.#noteProcess(await checkApp(context, run));
-    // An updated app does not trust the old `sp`, and faults from before a sleep say nothing about now.
-    if (restarted || (sleeps !== this.#sleeps && this.#stored('mcp')?.outcome !== 'ready')) context.gateway.reset();
-    // Both lock the vault, even if it is open again before we look.
-    if (restarted || sleeps !== this.#sleeps) setHold(context.store, false);
+    const catalog = await this.#reachGateway(run, sleeps !== this.#sleeps);
     this.#sleeps = sleeps;
-
-    const catalog = await checkMcp(context, run);
     await this.#watchVault(run, catalog);
     if (run.spoiled) {
       this.#ration.forget();
@@ -68,6 +63,7 @@ export class Patrol {
       const report = run.publish(this.#carried());
       this.#tally.confirm(run.records.audit ? [...confirmed, 'audit'] : confirmed, sleeps);
       this.#noteVault(report, catalog);
+      if (isFailing(report.severity_class)) this.#app.distrust();
       return report;
     });
   }
@@ -87,12 +83,22 @@ export class Patrol {
     };
   }
 
-  #noteProcess(pids: number[]): boolean {
-    if (pids.length === 0) return false;
-    const restarted = this.#pids.length > 0 && !pids.some((pid) => this.#pids.includes(pid));
-    if (restarted) this.#tally.restarts++;
-    this.#pids = pids;
-    return restarted;
+  async #reachGateway(run: Run, slept: boolean): Promise<Catalog | undefined> {
+    const { gateway, store } = this.#context;
+    const lookForApp = async () => {
+      const restarted = await this.#app.look(run);
+      if (restarted) this.#tally.restarts++;
+      // An updated app does not trust the old `sp`, and faults from before a sleep say nothing about now.
+      if (restarted || (slept && this.#stored('mcp')?.outcome !== 'ready')) gateway.reset();
+      // Both lock the vault, even if it is open again before we look.
+      if (restarted || slept) setHold(store, false);
+    };
+    const glanced = this.#app.glance(run);
+    if (!glanced) await lookForApp();
+    const catalog = await checkMcp(this.#context, run);
+    // A process id can be reused, so a glance counts only if the app also answers.
+    if (glanced && !catalog) await lookForApp();
+    return catalog;
   }
 
   async #watchVault(run: Run, catalog: Catalog | undefined): Promise<void> {
