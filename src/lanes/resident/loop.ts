@@ -1,6 +1,9 @@
 import { type HostClock, TICK_MS } from '../../host/clock.ts';
 import type { Resident } from './resident.ts';
 
+/** Reading the clock is cheap, and must be frequent to notice a sleep. A snapshot is neither. */
+const TICKS_PER_SNAPSHOT = 5;
+
 export interface Loop {
   /** Starts the next cycle now, or as soon as the current one ends. */
   hurry(): void;
@@ -30,8 +33,9 @@ export function startLoop(resident: Resident, clock: HostClock): Loop {
     setImmediate(() => resident.cycle().then(() => afterCycle(performance.now() - started)));
   }
 
+  let ticks = 0;
   const ticker = setInterval(() => {
-    resident.tick();
+    if (++ticks % TICKS_PER_SNAPSHOT === 0) resident.tick();
     void clock.tick();
   }, TICK_MS);
   clock.onWake = hurry;
