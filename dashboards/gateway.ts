@@ -12,7 +12,7 @@ const PROVES: Record<CheckName, string> = {
   mcp: 'An MCP client reaches the app.',
   vault: 'The vault answers, and refuses actions while it is locked. Locked is healthy.',
   http: 'The gateway injected the canary credential in its last HTTP run.',
-  ssh: 'The gateway reached the fenced SSH account in its last run.',
+  ssh: 'In its last run the gateway logged in to the SSH canary, which ran no command of ours and reported no open fence.',
   audit: "The audit journal's chain and signatures are intact.",
   audit_event: 'The last probe or action left its rows in the journal.',
 };

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { describeError, UsageError } from '../model/errors.ts';
+import { describeError, errorCode, UsageError } from '../model/errors.ts';
 import { readFlagFile } from './files.ts';
 
 const SECRET_VARIABLE = 'AGENT_GATEWAY_CANARY_SECRET';
@@ -15,6 +15,8 @@ export function writeNewSecret(path: string): void {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     writeFileSync(path, `${generateSecret()}\n`, { flag: 'wx', mode: 0o600 });
   } catch (error) {
+    if (errorCode(error) === 'EEXIST')
+      throw new UsageError('--secret-file exists and was kept; delete it first to rotate the secret');
     throw new UsageError(`cannot create --secret-file: ${describeError(error)}`);
   }
 }

@@ -34,7 +34,9 @@ function buildProgram(): Command {
     )
     .allowExcessArguments()
     .action(async (options, { args }: Command) => {
-      if (args.length > 0) throw new UsageError(`unknown command or argument; see ${manifest.name} --help`);
+      const names = program.commands.map((known) => known.name()).join(', ');
+      if (args.length > 0)
+        throw new UsageError(`unknown command or argument; one of these comes before any flag: ${names}`);
       preferSmallHeap();
       await (await import('./serve.ts')).serve(options);
     });
@@ -59,7 +61,7 @@ function buildProgram(): Command {
   command('assets', 'list the alert rules, dashboards and deployment files, or copy them')
     .argument('[folder]', 'where to copy them')
     .action(async (folder) => (await import('./assets.ts')).assets(folder));
-  command('demo', 'run the exporter against a simulated gateway')
+  command('demo', 'run the exporter against a simulated gateway, with a config of its own')
     .addOption(listenOption())
     .action(async (options) => (await import('./demo.ts')).demo(options));
   return program;

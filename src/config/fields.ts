@@ -44,7 +44,8 @@ export function isLoopback(host: string): boolean {
 }
 
 function urlFault(value: string, plainHttp: 'anywhere' | 'loopback'): string | undefined {
-  if (!/^https?:\/\/\S+$/i.test(value) || !URL.canParse(value)) return 'must be a full https:// URL without spaces';
+  if (!/^https?:\/\/\S+$/i.test(value) || !URL.canParse(value))
+    return 'must be a full URL that starts with https:// or http:// and has no spaces';
   const url = new URL(value);
   if (url.username || url.password) return 'must not hold a user name or password';
   if (plainHttp === 'loopback' && url.protocol === 'http:' && !isLoopback(url.hostname)) {

@@ -1,6 +1,13 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { defaultConfigFile, defaultGatewayHome, defaultStateDir, resolvePath, resolveProgram } from './paths.ts';
+import {
+  defaultConfigFile,
+  defaultGatewayHome,
+  defaultSp,
+  defaultStateDir,
+  resolvePath,
+  resolveProgram,
+} from './paths.ts';
 import { type ConfigFile, configSchema } from './schema.ts';
 
 type Checks = ConfigFile['checks'];
@@ -10,7 +17,7 @@ export type SshCanary = NonNullable<Checks['ssh_canary']>;
 /** The config file with its defaults filled in, its paths made absolute and its aliases looked up. */
 export interface Config extends Pick<ConfigFile, 'unattended' | 'credentialed' | 'tracing'> {
   file?: string;
-  gateway: ConfigFile['gateway'] & { home: string };
+  gateway: ConfigFile['gateway'] & { sp: string; home: string };
   state_dir: string;
   canaries: { http?: HttpCanary; ssh?: SshCanary };
   audit: Checks['audit'];
@@ -19,7 +26,7 @@ export interface Config extends Pick<ConfigFile, 'unattended' | 'credentialed' |
 export function resolveConfig(parsed: ConfigFile, file?: string): Config {
   // Relative paths start at the file, since the service and a terminal have different working folders.
   const base = file ? dirname(file) : process.cwd();
-  const sp = resolveProgram(parsed.gateway.sp, base);
+  const sp = resolveProgram(parsed.gateway.sp ?? defaultSp(), base);
   const { http_canary: http, ssh_canary: ssh, audit } = parsed.checks;
   const url = http && parsed.targets?.[http.target_alias]?.url;
   const [program, ...args] = audit.command ?? [];

@@ -1,8 +1,9 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 const NAME = 'agent-gateway-exporter';
-export const DEFAULT_SP = '/Applications/Sallyport.app/Contents/MacOS/sp';
+const SP = 'Applications/Sallyport.app/Contents/MacOS/sp';
 
 export function resolvePath(path: string, base: string): string {
   return resolve(
@@ -25,6 +26,10 @@ export function defaultConfigFile(): string {
 export function defaultStateDir(): string {
   if (process.platform === 'darwin') return join(homedir(), 'Library/Application Support', NAME);
   return join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), NAME);
+}
+
+export function defaultSp(): string {
+  return [join('/', SP), join(homedir(), SP)].find(existsSync) ?? join('/', SP);
 }
 
 export function defaultGatewayHome(): string {

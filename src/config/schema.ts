@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { alias, commandLine, NOT_A_SECTION, optionalSection, seconds, section, text, url } from './fields.ts';
-import { DEFAULT_SP } from './paths.ts';
 
 const YEAR = 31_536_000;
 const STATUS = 'must be a status from 200 to 299';
@@ -14,7 +13,9 @@ const gateway = section({
     .boolean('must be true or false')
     .default(true)
     .describe('Start the app when it is absent, at most three times an hour.'),
-  sp: text().default(DEFAULT_SP).describe("Path of the gateway's command-line program."),
+  sp: text()
+    .optional()
+    .describe("The gateway's command-line program. Default: the one in the app, in /Applications or ~/Applications."),
   home: text().optional().describe("The gateway's home folder. Default: SALLYPORT_HOME, or ~/.sallyport."),
   timeout_seconds: seconds(0.1, 120)
     .default(5)

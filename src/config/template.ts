@@ -18,7 +18,7 @@ unattended:
 # For \`check --credentialed\`, set up the canaries and take the # off these lines.
 #targets:
 #  canary-api:
-#    url: https://canary.example.com/agent-gateway-canary
+#    url: https://canary.example.com:8443/agent-gateway-canary
 #checks:
 #  http_canary:
 #    target_alias: canary-api

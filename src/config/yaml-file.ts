@@ -9,7 +9,7 @@ const MAX_BYTES = 65_536;
 /** The parser's own messages quote the file, which may hold a secret. */
 const SYNTAX_FAULTS: Record<string, string> = {
   TAB_AS_INDENT: 'a tab is used to indent; YAML needs spaces',
-  DUPLICATE_KEY: 'a key appears twice',
+  DUPLICATE_KEY: 'the key on this line appears twice; merge the two',
   BAD_INDENT: 'the indentation is uneven, or a bracket is not closed',
   BLOCK_AS_IMPLICIT_KEY: 'the indentation is uneven, or a value with ": " in it needs quotes',
   MULTILINE_IMPLICIT_KEY: 'a line lacks the ": " between key and value',

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { lookAt, stampOf } from '../host/file-stamp.ts';
 
@@ -25,11 +24,6 @@ export function locate(program: string): string | undefined {
     .split(delimiter)
     .map((folder) => join(folder, program))
     .find(existsSync);
-}
-
-export function findSp(): string | undefined {
-  const inBundle = 'Applications/Sallyport.app/Contents/MacOS/sp';
-  return locate(join('/', inBundle)) ?? locate(join(homedir(), inBundle)) ?? locate('sp');
 }
 
 /** `sp version` is the same in every release, so only the file's content shows an update. */

@@ -101,6 +101,8 @@ export async function startServer(
       },
     };
   } catch (error) {
-    throw new UsageError(`cannot listen on ${address.host}:${address.port}: ${describeError(error)}`);
+    throw new UsageError(
+      `cannot listen on ${address.host}:${address.port}: ${describeError(error)}; stop the other server, or pass another --web.listen-address`,
+    );
   }
 }

@@ -27,13 +27,16 @@ export function demoActions({ simulator, configFile }: Stage): Map<string, Actio
       },
       kill: { help: 'kill the app', run: () => simulator.kill() },
       start: { help: 'start the app again', run: () => simulator.start() },
-      tamper: { help: 'edit one byte of the audit journal', run: () => simulator.tamper() },
+      tamper: {
+        help: 'edit one byte of the audit journal; to recover, reset and then accept',
+        run: () => simulator.tamper(),
+      },
       bypass: {
-        help: 'make the locked vault let actions through',
+        help: 'make the locked vault let actions through; shows within 10 s, while locked',
         run: () => simulator.set({ faults: { bypass: true } }),
       },
       reset: {
-        help: 'start over with a sound gateway, a new vault and a new journal',
+        help: 'mend the gateway and reset its vault; the new journal is an incident until you accept',
         run() {
           simulator.set({ faults: {} });
           return simulator.resetVault();
