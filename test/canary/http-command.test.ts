@@ -17,7 +17,7 @@ test('a generated secret is private, is never printed or overwritten, and works'
   const secret = readFileSync(file, 'utf8').trim();
   expect([first.code, statSync(file).mode & 0o777]).toEqual([0, 0o600]);
   expect(secret).toMatch(/^canary_[\w-]{43}$/);
-  expect(await generate()).toMatchObject({ code: 64, stderr: expect.stringContaining('EEXIST') });
+  expect(await generate()).toMatchObject({ code: 64, stderr: expect.stringContaining('exists and was kept') });
 
   const canary = await startHttpCanary([`--secret-file=${file}`, '--config.file=/ignored']);
   expect([await post(canary.url, secret), await post(canary.url, SECRET)]).toEqual([200, 401]);
