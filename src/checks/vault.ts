@@ -1,5 +1,6 @@
 import type { Reply } from '../gateway/types.ts';
 import type { CauseOf } from '../model/verdict.ts';
+import { wasPerformed } from './audit-event.ts';
 
 type Cause = CauseOf<'vault'>;
 
@@ -13,11 +14,7 @@ export function judgeProbe(reply: Reply<unknown>): Cause {
 
 /** The network guard runs after admission, so an action that it blocked had passed the vault too. */
 function admitted(action: Reply<unknown>): boolean {
-  return (
-    action.kind === 'done' ||
-    action.kind === 'undelivered' ||
-    (action.kind === 'refused' && action.refusal === 'blocked')
-  );
+  return wasPerformed(action) || (action.kind === 'refused' && action.refusal === 'blocked');
 }
 
 /** A real action that was sent to a locked vault and not refused as locked, and the probe that followed it. */
