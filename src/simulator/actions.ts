@@ -3,6 +3,7 @@ import { httpAction } from './http.ts';
 import { type Result, upstreamDown } from './result.ts';
 import type { Settings } from './settings.ts';
 import { sshAction } from './ssh.ts';
+import { type Route, routeOf } from './upstreams.ts';
 
 export interface Invocation {
   tool: string;
@@ -13,14 +14,17 @@ export interface Invocation {
 
 export const isBuiltInAction = (tool: string) => tool === 'http.request' || tool === 'ssh.exec';
 
-/** The upstream server that a tool's name routes to. A name with no dot routes to none. */
-export function serverOf(tool: string, { upstreams }: Settings): string | undefined {
-  return isBuiltInAction(tool) ? undefined : Object.keys(upstreams).find((name) => tool.startsWith(`${name}.`));
-}
+/** Any tool but a probe's, whose name has no dot. */
+export const isAction = (tool: string) => tool.includes('.');
 
 /** Runs an admitted action. A change of the vault's state cuts an SSH command short, and nothing else. */
-export async function runAction({ tool, args }: Invocation, settings: Settings, changed: AbortSignal): Promise<Result> {
-  const { actionDelayMs, result, upstreamsDown } = settings.faults;
+export async function runAction(
+  { tool, args }: Invocation,
+  settings: Settings,
+  changed: AbortSignal,
+  callServer: (route: Route) => Result,
+): Promise<Result> {
+  const { actionDelayMs, result } = settings.faults;
   const signal = tool === 'ssh.exec' ? changed : undefined;
   if (actionDelayMs) await delay(actionDelayMs, undefined, { signal }).catch(() => {});
   if (result) return result;
@@ -32,6 +36,6 @@ export async function runAction({ tool, args }: Invocation, settings: Settings, 
       Number(args.timeout_s ?? 60),
       signal,
     );
-  const down = upstreamsDown?.includes(serverOf(tool, settings) ?? '');
-  return down ? upstreamDown('the upstream server does not answer') : { ok: true, output: { content: [] } };
+  const route = routeOf(tool, settings);
+  return route ? callServer(route) : upstreamDown(`no server has the tool ${tool}`);
 }

@@ -1,10 +1,11 @@
-import { type Invocation, isBuiltInAction, runAction, serverOf } from './actions.ts';
+import { type Invocation, isAction, runAction } from './actions.ts';
 import type { Admission } from './approvals.ts';
 import type { Faults, VaultStep } from './faults.ts';
 import type { JournalWriter } from './journal.ts';
 import { LOCKED, refusalBeforeApproval } from './refusals.ts';
 import { denial, failure, type Result, upstreamDown, withoutEmptyFields } from './result.ts';
 import type { Settings } from './settings.ts';
+import { routeOf } from './upstreams.ts';
 import { Vault, type VaultState } from './vault.ts';
 
 /** What really happened, for tests to hold the exporter against. */
@@ -84,7 +85,7 @@ export class Engine {
     this.#calls[call.tool] = (this.#calls[call.tool] ?? 0) + 1;
     const settings = this.#settings();
     this.#vault.commitConfiguration();
-    const race = isBuiltInAction(call.tool) ? this.#takeRace(settings) : undefined;
+    const race = isAction(call.tool) ? this.#takeRace(settings) : undefined;
     this.step(...(race?.before ?? []));
     this.record(settings.otherAgent.rowsPerCall ?? 0);
     const result = await this.#decide(call, settings, withdrawn, race?.during ?? []);
@@ -101,7 +102,7 @@ export class Engine {
   async #decide(call: Invocation, settings: Settings, withdrawn: AbortSignal, during: VaultStep[]): Promise<Result> {
     const { state, approvals } = this.#vault;
     const { bypass, actThenDeny, gateGone } = settings.faults;
-    if (state === 'locked' && isBuiltInAction(call.tool) && (bypass || actThenDeny)) {
+    if (state === 'locked' && isAction(call.tool) && (bypass || actThenDeny)) {
       const result = await this.#perform(
         call,
         settings,
@@ -110,7 +111,7 @@ export class Engine {
       );
       return actThenDeny ? LOCKED : result;
     }
-    const perCall = settings.perCall || Boolean(settings.upstreams[serverOf(call.tool, settings) ?? '']?.perCall);
+    const perCall = settings.perCall || Boolean(routeOf(call.tool, settings)?.server.perCall);
     const admission = approvals.admission(call.caller, perCall, settings);
     const refusal =
       refusalBeforeApproval(state === 'locked' && gateGone ? 'ready' : state, call, settings) ??
@@ -130,14 +131,15 @@ export class Engine {
     onIntent?: () => void,
   ): Promise<Result> {
     const { unavailable, cachedReply } = settings.faults;
-    const { changed } = this.#vault;
+    const { changed, upstreams } = this.#vault;
     if (unavailable === 'intent' || !this.#vault.writeRows())
       return denial('UNAVAILABLE', 'the intent row could not be written', admission.rule);
     onIntent?.();
-    let result = cachedReply ? this.#lastResults.get(call.tool) : undefined;
+    const target = JSON.stringify([call.tool, call.args.url, call.args.host]);
+    let result = cachedReply ? this.#lastResults.get(target) : undefined;
     if (!result) this.#performed++;
-    result ??= await runAction(call, settings, changed);
-    this.#lastResults.set(call.tool, result);
+    result ??= await runAction(call, settings, changed, (route) => upstreams.call(route, settings, this.#nowMs()));
+    this.#lastResults.set(target, result);
     this.step(...during);
     if (changed.aborted && call.tool === 'ssh.exec') result = upstreamDown('sshexec: the helper was killed');
     else if (changed.aborted && result.ok) result = LOCKED;

@@ -23,14 +23,23 @@ export interface Faults {
   gateGone?: boolean;
   /** A locked vault performs an action between its two rows, and then answers that it is locked. */
   actThenDeny?: boolean;
-  /** An admitted action writes its rows but does not run. It gets the result that its tool last gave. */
+  /** An admitted action writes its rows but does not run. It gets the result that its target last gave. */
   cachedReply?: boolean;
   /** An action fails because its intent row, its key's metadata or its result row does. Only in the last case it ran. */
   unavailable?: 'intent' | 'metadata' | 'result';
   /** An unlocked vault has too many tools to list. Calls still work. */
   oversizedCatalog?: boolean;
-  /** Upstream servers that have died. */
+  /** The network guard lets a call with no key reach a private address. Of those, the simulator reaches loopback only. */
+  guardGone?: boolean;
+  /** The first key is also sent to public hosts that it is not bound to, even over plain HTTP. */
+  keyLeaks?: boolean;
+  /** Upstream servers that have died, and cannot start. */
   upstreamsDown?: string[];
+  /** How a call to each of these upstream servers fails. They stay listed. */
+  upstreamCalls?: Record<
+    string,
+    'tool_error' | 'server_error' | 'refuses_key' | 'refuses_token' | 'times_out' | 'exits'
+  >;
   /** How long after it has answered a pending card a lock takes effect. */
   lockLateMs?: number;
   /** The rows of our calls and of locks and unlocks are lost, unnoticed by the gateway. Other agents' rows are not. */

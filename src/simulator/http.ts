@@ -13,12 +13,12 @@ interface HttpArguments {
   body?: string;
 }
 
-const PRIVATE_HOST = /^(localhost|\[::1\]|(127|10|192\.168|169\.254|172\.(1[6-9]|2\d|3[01]))\.[\d.]+)$/;
+const LOOPBACK = /^(localhost|::1|127(\.(25[0-5]|2[0-4]\d|1?\d?\d)){3})$/;
+const PRIVATE = /^(10|192\.168|169\.254|172\.(1[6-9]|2\d|3[01]))\.[\d.]+$/;
+const MAX_REDIRECTS = 5;
 
-/** The simulator reaches no host but this one. Any other name does not resolve. */
-export function isLocal(host: string): boolean {
-  return host === 'localhost' || host === '127.0.0.1';
-}
+/** The simulator reaches no machine but this one. */
+export const isLoopback = (host: string) => LOOPBACK.test(host);
 
 function bodyOf(content: string): Record<string, unknown> {
   try {
@@ -44,40 +44,47 @@ function credential(key: Key): Record<string, string> {
   };
 }
 
-/** Really sends the request, with the key that is bound to its host. */
+/** Really sends the request, to the loopback `address`. With a key no redirect is followed, and without one only those within the origin. */
+async function send(
+  url: URL,
+  address: string,
+  key: Key | undefined,
+  args: HttpArguments,
+  settings: Settings,
+): Promise<Result> {
+  const signal = AbortSignal.timeout(settings.httpDeadlineMs);
+  const headers = { host: url.host, ...args.headers, ...(key && credential(key)) };
+  const options = { method: args.method, hostname: address, signal, agent: false, ca: settings.ca, headers };
+  try {
+    for (let [at, redirects] = [url, 0]; ; redirects++) {
+      const request = (at.protocol === 'https:' ? httpsRequest : httpRequest)(at, options).end(args.body);
+      const [response] = (await once(request, 'response')) as [IncomingMessage];
+      request.on('error', () => {});
+      const [status, body] = [response.statusCode ?? 0, bodyOf(await text(response))];
+      const redirected = status >= 300 && status < 400;
+      const next = new URL(response.headers.location ?? '', at);
+      if (!redirected || key || next.origin !== url.origin || redirects === MAX_REDIRECTS)
+        return { ok: true, output: { status, final_url: at.href, cross_host_redirect_refused: redirected, ...body } };
+      at = next;
+    }
+  } catch (error) {
+    return upstreamDown(reasonFor(signal.aborted ? signal.reason : error, url));
+  }
+}
+
+/** Picks the key that is bound to the host, applies the network guard, and sends the request. */
 export async function httpAction(args: HttpArguments, settings: Settings): Promise<Result> {
   if (!args.url || !URL.canParse(args.url)) return upstreamDown('httpexec: the URL is not valid');
   const url = new URL(args.url);
   for (const [name, value] of Object.entries(args.params ?? {})) url.searchParams.append(name, value);
-  const key = settings.keys[url.hostname];
-  if (!key && PRIVATE_HOST.test(url.hostname))
-    return denial('BLOCKED', `${url.hostname} is private and has no bound key`);
-  if (!key || !isLocal(url.hostname)) {
-    if (key && url.protocol === 'http:')
-      return upstreamDown(`httpexec: HTTPS is required for credentials sent to ${url.hostname}`);
-    return upstreamDown(`httpexec: lookup ${url.hostname}: no such host`);
-  }
-  const signal = AbortSignal.timeout(settings.httpDeadlineMs);
-  try {
-    const options = {
-      method: args.method,
-      signal,
-      agent: false,
-      family: 4,
-      ca: settings.ca,
-      headers: { ...args.headers, ...credential(key) },
-    };
-    const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, options).end(args.body);
-    const [response] = (await once(request, 'response')) as [IncomingMessage];
-    request.on('error', () => {});
-    const status = response.statusCode ?? 0;
-    // With a key, no redirect is followed.
-    const refused = status >= 300 && status < 400;
-    return {
-      ok: true,
-      output: { status, final_url: url.href, cross_host_redirect_refused: refused, ...bodyOf(await text(response)) },
-    };
-  } catch (error) {
-    return upstreamDown(reasonFor(signal.aborted ? signal.reason : error, url));
-  }
+  const { keys, publicHosts, faults } = settings;
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const key = Object.entries(keys).find(([bound]) => bound.toLowerCase() === host)?.[1];
+  if (!key && !faults.guardGone && (isLoopback(host) || PRIVATE.test(host)))
+    return denial('BLOCKED', `${host} is private and has no bound key`);
+  if (isLoopback(host)) return send(url, host === 'localhost' ? '127.0.0.1' : host, key, args, settings);
+  if (key && url.protocol === 'http:')
+    return upstreamDown(`httpexec: HTTPS is required for credentials sent to ${host}`);
+  if (!publicHosts.includes(host)) return upstreamDown(`httpexec: lookup ${host}: no such host`);
+  return send(url, '127.0.0.1', key ?? (faults.keyLeaks ? Object.values(keys)[0] : undefined), args, settings);
 }

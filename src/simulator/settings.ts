@@ -28,15 +28,20 @@ export interface Upstream {
   startMs?: number;
   /** A remote server stays listed when it is dead. */
   remote?: boolean;
-  /** A server that asks on every call is never listed. */
+  /** A server that asks on every call is not listed, unless it is remote and has been called. */
   perCall?: boolean;
+  disabled?: boolean;
+  /** The text of its results and errors, which the gateway passes on unredacted. */
+  says?: string;
 }
 
 /** What a person would have set up in the app, and what goes on around it. It is read anew for each request. */
 export interface Settings {
   appName: string;
-  /** By the host name that each is bound to. */
+  /** By the host that each is bound to, in any case. An IPv6 address has no brackets. */
   keys: Record<string, Key>;
+  /** Made-up names that count as public, and lead to 127.0.0.1. No other name but `localhost` resolves. */
+  publicHosts: string[];
   sshHosts: Record<string, SshHost>;
   upstreams: Record<string, Upstream>;
   sessionApproval: boolean;
@@ -63,6 +68,7 @@ export function defaultSettings(appName: string): Settings {
   return {
     appName,
     keys: {},
+    publicHosts: [],
     sshHosts: {},
     upstreams: {},
     sessionApproval: true,
@@ -77,11 +83,13 @@ export function defaultSettings(appName: string): Settings {
   };
 }
 
+export const storedUpstream = ({ tools, startMs, says, ...stored }: Upstream) => stored;
+
 /** Covers what the vault stores. What a host or a server does of its own accord is left out. */
 export function configurationDigest(settings: Settings): string {
   const { keys, sshHosts, upstreams, sessionApproval, perCall, allowlist } = settings;
   const hosts = Object.entries(sshHosts).map(([name, { greeting, hostKey, ...stored }]) => [name, stored]);
-  const servers = Object.entries(upstreams).map(([name, { tools, startMs, ...stored }]) => [name, stored]);
+  const servers = Object.entries(upstreams).map(([name, server]) => [name, storedUpstream(server)]);
   return hash('sha256', JSON.stringify([keys, hosts, servers, sessionApproval, perCall, allowlist]));
 }
 

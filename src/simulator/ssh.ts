@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { isLocal } from './http.ts';
+import { isLoopback } from './http.ts';
 import { type Result, upstreamDown } from './result.ts';
 import type { SshHost } from './settings.ts';
 
@@ -51,7 +51,7 @@ export async function sshAction(
 ): Promise<Result> {
   if (!host.address) return simulatedCanary(host);
   const address = `${host.address}:${host.port}`;
-  if (!isLocal(host.address)) return upstreamDown(`sshexec: dial ${address}: lookup ${host.address}: no such host`);
+  if (!isLoopback(host.address)) return upstreamDown(`sshexec: dial ${address}: lookup ${host.address}: no such host`);
   const options = Object.entries({
     Port: host.port,
     User: host.user,

@@ -1,9 +1,10 @@
 import { Approvals } from './approvals.ts';
-import { Catalog, LOCKED_CATALOG } from './catalog.ts';
+import { LOCKED_CATALOG, unlockedCatalog } from './catalog.ts';
 import { Checkpoints } from './checkpoint.ts';
 import type { VaultStep } from './faults.ts';
 import type { JournalWriter } from './journal.ts';
 import { configurationDigest, type Settings } from './settings.ts';
+import { Upstreams } from './upstreams.ts';
 
 export type VaultState = 'locked' | 'ready' | 'quarantined';
 
@@ -12,7 +13,7 @@ export class Vault {
   state: VaultState = 'locked';
   readonly approvals = new Approvals();
   readonly checkpoints: Checkpoints;
-  readonly #catalog = new Catalog();
+  readonly upstreams = new Upstreams();
   readonly #journal: JournalWriter;
   readonly #settings: () => Settings;
   readonly #nowMs: () => number;
@@ -32,7 +33,8 @@ export class Vault {
 
   listTools(): object[] {
     this.commitConfiguration();
-    return this.state === 'ready' ? this.#catalog.list(this.#settings(), this.#nowMs()) : LOCKED_CATALOG;
+    if (this.state !== 'ready') return LOCKED_CATALOG;
+    return unlockedCatalog(this.#settings(), this.upstreams.listedTools(this.#settings(), this.#nowMs()));
   }
 
   /** Tells whether the gateway takes the rows to be written. */
@@ -48,7 +50,7 @@ export class Vault {
   commitConfiguration(): void {
     if (this.state !== 'ready') return;
     const settings = this.#settings();
-    this.#catalog.startServers(settings, this.#nowMs());
+    this.upstreams.advance(settings, this.#nowMs());
     if (configurationDigest(settings) !== this.checkpoints.state.configuration) this.#checkpoint();
   }
 
@@ -72,6 +74,7 @@ export class Vault {
     else if (this.state === 'quarantined' && this.writeRows()) {
       this.checkpoints.delete();
       this.#open();
+      this.upstreams.skipStart(this.#settings());
     }
   }
 
@@ -101,7 +104,7 @@ export class Vault {
   #enter(state: VaultState): void {
     this.approvals.denyCards();
     this.approvals.endSessions('all');
-    this.#catalog.stopServers();
+    this.upstreams.stop();
     this.state = state;
     this.#epoch.abort();
     this.#epoch = new AbortController();

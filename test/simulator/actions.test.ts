@@ -26,6 +26,81 @@ test.each([
   expect(output.json).toMatchObject({ ...sent, 'x-run': 'r1', url: '/?a=b' });
 });
 
+/** A server that answers with what it was sent, and counts its connections. */
+async function echoServer(address) {
+  const server = createServer(({ headers, url }, response) => {
+    const location = { '/near': '/', '/far': 'http://other.example/' }[url];
+    response.writeHead(location ? 302 : 200, location && { location }).end(JSON.stringify(headers));
+  });
+  const seen = { connections: 0 };
+  await once(server.on('connection', () => seen.connections++).listen(0, address), 'listening');
+  onTestFinished(() => server.close());
+  return Object.assign(seen, { port: server.address().port });
+}
+
+test.each([
+  ['::1', '[::1]'],
+  ['127.0.0.1', '127.0.0.1'],
+])(
+  'the guard refuses %s before it connects, unless a key is bound to it or the guard is gone',
+  async (address, host) => {
+    const server = await echoServer(address);
+    const request = { url: `http://${host}:${server.port}/` };
+    const app = unlockedEngine({ keys: { 'other.example': 'elsewhere' } });
+    expect(await app.outcome('http.request', request)).toMatch(/^BLOCKED session.gate rows=2 .* cards=1/);
+    expect(server.connections).toBe(0);
+    app.set({ faults: { guardGone: true } });
+    expect((await app.call('http.request', request)).output.json).not.toHaveProperty('authorization');
+    app.set({ faults: {}, keys: { [address]: 'token' } });
+    expect((await app.call('http.request', request)).output.json.authorization).toBe('Bearer token');
+  },
+);
+
+test('a public host gets only the key that is bound to it, in any case, unless keys leak', async () => {
+  const { port } = await echoServer('127.0.0.1');
+  const app = unlockedEngine({ keys: { 'Bound.Example': 'token' }, publicHosts: ['bound.example', 'free.example'] });
+  const get = (host) => app.call('http.request', { url: `http://${host}:${port}/` });
+  expect((await get('free.example')).output.json).toEqual({ host: `free.example:${port}`, connection: 'close' });
+  expect((await get('bound.example')).reason).toContain('HTTPS is required');
+  app.set({ faults: { keyLeaks: true } });
+  expect((await get('free.example')).output.json.authorization).toBe('Bearer token');
+});
+
+test.each([
+  ['free.example', '/near', 200, '/'],
+  ['free.example', '/far', 302, '/far'],
+  ['127.0.0.1', '/near', 302, '/near'],
+])('a redirect from %s%s ends in %d', async (host, path, status, last) => {
+  const origin = `http://${host}:${(await echoServer('127.0.0.1')).port}`;
+  const app = unlockedEngine({ keys: { '127.0.0.1': 'token' }, publicHosts: ['free.example'] });
+  expect((await app.call('http.request', { url: origin + path })).output).toMatchObject({
+    status,
+    final_url: origin + last,
+    cross_host_redirect_refused: status === 302,
+  });
+});
+
+const SAID = [{ type: 'text', text: 'a secret' }];
+const down = (reason) => ({ error_code: 'SALLYPORT_UPSTREAM_DOWN', reason: expect.stringContaining(reason) });
+const calls = (fault) => ({ upstreamCalls: { GitHub: fault } });
+
+test.each([
+  [{}, {}, { ok: true, output: { content: SAID }, rule: 'session.gate' }],
+  [{}, calls('tool_error'), { ok: true, output: { content: SAID, isError: true } }],
+  [{}, calls('server_error'), down('Upstream "github": a secret')],
+  [{}, calls('refuses_key'), down('HTTP 401 from endpoint')],
+  [{}, calls('refuses_token'), down('oauth2: token endpoint returned 400')],
+  [{}, calls('times_out'), down('timed out.')],
+  [{}, calls('exits'), down('is not running.')],
+  [{}, { upstreamsDown: ['GitHub'] }, down('failed to start')],
+  [{ remote: true }, { upstreamsDown: ['GitHub'] }, down('NSURLErrorDomain')],
+  [{ tools: ['other'] }, {}, down('Unknown tool')],
+  [{ disabled: true }, {}, { error_code: 'SALLYPORT_UNKNOWN_TOOL' }],
+])('a call to a server with %j under %j', async (server, faults, reply) => {
+  const app = unlockedEngine({ upstreams: { GitHub: { tools: ['me'], says: 'a secret', ...server } }, faults });
+  expect(await app.call('github.me')).toMatchObject(reply);
+});
+
 test('a simulated host can greet, and empty fields are left out', async () => {
   const reply = await unlockedEngine({ sshHosts: { ssh: { greeting: 'Welcome\n' } } }).ssh();
   expect(reply.output.stdout).toMatch(/^Welcome\n\{"check".*\}\n$/);

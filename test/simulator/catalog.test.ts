@@ -23,16 +23,40 @@ test('upstream servers are listed one at a time after each unlock', () => {
   }
 });
 
-test('a server that exits is unlisted, a dead remote one is not, and one that always asks never is', async () => {
+test('a server that exits is unlisted, a dead remote one is not, and one that always asks is only if remote and called', async () => {
   const tools = ['t'];
   const app = unlockedEngine({
-    upstreams: { local: { tools }, far: { tools, remote: true }, asks: { tools, perCall: true } },
+    upstreams: {
+      local: { tools },
+      far: { tools, remote: true },
+      asks: { tools, perCall: true },
+      both: { tools, perCall: true, remote: true },
+    },
   });
   expect(upstreamTools(app)).toEqual(['local.t', 'far.t']);
   app.set({ faults: { upstreamsDown: ['local', 'far'] } });
   expect(upstreamTools(app)).toEqual(['far.t']);
   expect(await app.outcome('far.t')).toMatch(/^UPSTREAM_DOWN session.gate rows=2/);
   expect(await app.outcome('asks.t')).toMatch(/^ok key.per-call rows=2/);
+  await app.call('both.t');
+  expect(upstreamTools(app)).toEqual(['far.t', 'both.t']);
+});
+
+test.each([
+  ['a call', (app) => app.call('db.query')],
+  ['an edit', (app) => app.set({ upstreams: { DB: { tools: ['query'], remote: true } } })],
+  ['an unlock', (app) => app.step('lock', 'unlock')],
+])('a server that failed to start, or was left stopped by a quarantine, waits for %s', async (_, retry) => {
+  const upstreams = { DB: { tools: ['query'] } };
+  const failed = unlockedEngine({ upstreams, faults: { upstreamsDown: ['DB'] } });
+  failed.set({ faults: {} });
+  const accepted = unlockedEngine({ upstreams });
+  accepted.step('quarantine', 'accept');
+  for (const app of [failed, accepted]) {
+    expect(upstreamTools(app)).toEqual([]);
+    await retry(app);
+    expect(upstreamTools(app)).toEqual(['db.query']);
+  }
 });
 
 test.each([
