@@ -13,6 +13,7 @@ import { diagnoseCanaryRefusals } from './doctor/network.ts';
 import { diagnoseNotifiers } from './doctor/notify.ts';
 import { runOnce, showProgress } from './one-shot.ts';
 import { type CommonOptions, stdout } from './options.ts';
+import { checkGracePeriods } from './settings.ts';
 
 function toText({ name, status, detail, fix, where, alias }: Diagnosis): string {
   const more = status === 'failed' || status === 'warning' ? [where && `Path: ${where}`, fix && `Fix: ${fix}`] : [];
@@ -46,6 +47,7 @@ export async function doctor(
   options: CommonOptions & { json?: boolean; probeCanary?: boolean; notify?: boolean },
 ): Promise<void> {
   const config = await loadConfig(options['config.file']);
+  checkGracePeriods(config);
   const state = diagnoseStateFolder(config);
   // A broken state folder must not keep the other assumptions from being tested, and a doctor starts no app.
   const trial = {

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import * as z from 'zod';
 import { describeError } from '../model/errors.ts';
 import { NOTIFIERS, type NotifierName } from '../model/notices.ts';
-import { commandLine, filePath, section, url } from './fields.ts';
+import { commandLine, filePath, NOT_A_SECTION, seconds, section, url } from './fields.ts';
 import { resolvePath, resolveProgram } from './paths.ts';
 
 const MAX_URL_FILE_BYTES = 4096;
@@ -16,12 +16,17 @@ export const notifySection = section({
     .optional()
     .describe("A file that holds a URL, to which each notice is posted in Alertmanager's format."),
   command: commandLine.optional().describe("A program that gets each notice's JSON on stdin, run without a shell."),
+  grace_seconds: z
+    .record(z.string(), seconds(0, 604_800), NOT_A_SECTION)
+    .nullish()
+    .describe("By an alert's name, the awake seconds that its fault must last before this machine sends a notice."),
 });
 export type NotifyConfig = z.output<typeof notifySection>;
 
-export function resolveNotify({ desktop, webhook_url_file: file, command }: NotifyConfig, base: string): NotifyConfig {
+export function resolveNotify(notify: NotifyConfig, base: string): NotifyConfig {
+  const { webhook_url_file: file, command } = notify;
   return {
-    desktop,
+    ...notify,
     webhook_url_file: file && resolvePath(file, base),
     command: command?.map((word, index) => (index === 0 ? resolveProgram(word, base) : word)),
   };
