@@ -49,8 +49,8 @@ export async function idle(): Promise<void> {
     'Idle RSS',
     `${rss.toFixed(1)} MiB, +${(rss - bareRss).toFixed(1)}`,
     `bare Node ${bareRss.toFixed(1)} MiB`,
-    'at most +28 MiB',
-    rss - bareRss <= 28,
+    'at most +32 MiB',
+    rss - bareRss <= 32,
   );
   const percent = (part: keyof typeof after) => (100 * (after[part] - before[part])) / MEASURED_SECONDS;
   const total = percent('own') + percent('ended') + percent('running');

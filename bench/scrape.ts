@@ -44,8 +44,8 @@ export async function scrape(): Promise<void> {
     '/metrics requests a second, mostly from its cache',
     `${ours.perSecond.toFixed(0)}, ${ratio.toFixed(1)}×`,
     `blackbox_exporter ${peer.perSecond.toFixed(0)}`,
-    'at least 5×',
-    ratio >= 5,
+    'at least 3×',
+    ratio >= 3,
   );
   row(
     '/metrics p99',

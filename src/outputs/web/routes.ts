@@ -1,5 +1,6 @@
+import type { FastifyPluginAsync, FastifyReply } from 'fastify';
 import { apiStatus } from './api-status.ts';
-import type { Reply, Route } from './handler.ts';
+import { inTurn } from './limits.ts';
 import type { PageData } from './page/context.ts';
 import { type Page, pageHeaders, renderPage } from './page/frame.ts';
 import { historyPage, reviewsPage } from './page/history.ts';
@@ -18,50 +19,63 @@ export interface Sources {
   pageScript: string;
 }
 
-function metricsRoute(sources: Sources): Route {
-  let cached: { atMs: number; body: Promise<Buffer> } | undefined;
-  return {
-    path: '/metrics',
-    immediate: true,
-    async answer() {
-      const atMs = Date.now();
-      if (!cached || Math.abs(atMs - cached.atMs) > METRICS_CACHE_MS)
-        cached = { atMs, body: sources.metrics().then(Buffer.from) };
-      return { headers: { 'content-type': sources.metricsType }, body: await cached.body };
-    },
-  };
+/** What the path's parameters and the query string hold. */
+type Query = Partial<Record<string, string>>;
+/** Undefined means that there is no such thing. */
+type Render = (data: PageData, query: Query, reply: FastifyReply) => string | undefined;
+
+function json(reply: FastifyReply, value: object): string {
+  reply.headers({ 'content-type': 'application/json', 'cache-control': 'no-store' });
+  return `${JSON.stringify(value, null, 2)}\n`;
 }
 
-function json(value: object): Reply {
-  const headers = { 'content-type': 'application/json', 'cache-control': 'no-store' };
-  return { headers, body: `${JSON.stringify(value, null, 2)}\n` };
-}
-
-export function createRoutes(sources: Sources): Route[] {
+export function createRoutes(sources: Sources): FastifyPluginAsync {
   const headers = pageHeaders(sources.pageScript);
-  const reply = (page: Page, data: PageData): Reply => ({ headers, body: renderPage(page, data, sources.pageScript) });
-  const pageRoute = (path: string, make: (data: PageData, query: URLSearchParams) => Page): Route => ({
-    path,
-    answer({ query }) {
-      const data = sources.page();
-      return reply(make(data, query), data);
+  let cached: { atMs: number; body: Promise<Buffer> } | undefined;
+
+  function metrics(): Promise<Buffer> {
+    const atMs = Date.now();
+    if (!cached || Math.abs(atMs - cached.atMs) > METRICS_CACHE_MS)
+      cached = { atMs, body: sources.metrics().then(Buffer.from) };
+    return cached.body;
+  }
+
+  const page =
+    (make: (data: PageData, query: URLSearchParams) => Page): Render =>
+    (data, query, reply) => {
+      const made = make(data, new URLSearchParams(query as Record<string, string>));
+      reply.code(made === NO_SUCH_RUN ? 404 : 200).headers(headers);
+      return renderPage(made, data, sources.pageScript);
+    };
+
+  const renderers: Record<string, Render> = {
+    '/': page(homePage),
+    '/history': page(historyPage),
+    '/reviews': page(reviewsPage),
+    '/runs/:id': page((data, query) => {
+      const report = data.history.run(query.get('id') ?? '');
+      return report ? runPage(data, report) : NO_SUCH_RUN;
+    }),
+    '/runs/:id.json': ({ history }, { id = '' }, reply) => {
+      const report = history.run(id);
+      return report && json(reply, report);
     },
-  });
-  return [
-    metricsRoute(sources),
-    { path: '/-/healthy', immediate: true, answer: () => ({ body: HEALTHY }) },
-    pageRoute('/', homePage),
-    pageRoute('/history', historyPage),
-    pageRoute('/reviews', reviewsPage),
-    { path: '/api/status', answer: () => json(apiStatus(sources.page())) },
-    {
-      path: /^\/runs\/([\w-]+)(\.json)?$/,
-      answer({ params: [runId = '', asJson] }) {
-        const data = sources.page();
-        const report = data.history.run(runId);
-        if (asJson) return report && json(report);
-        return report ? reply(runPage(data, report), data) : { ...reply(NO_SUCH_RUN, data), status: 404 };
-      },
-    },
-  ];
+    '/api/status': (data, _query, reply) => json(reply, apiStatus(data)),
+  };
+
+  return async (app) => {
+    app.get('/metrics', (_request, reply) => {
+      reply.type(sources.metricsType);
+      return metrics();
+    });
+    app.get('/-/healthy', () => HEALTHY);
+    for (const [path, render] of Object.entries(renderers)) {
+      app.get<{ Params: Query; Querystring: Query }>(path, async (request, reply) => {
+        const body = await inTurn(request, () =>
+          render(sources.page(), { ...request.query, ...request.params }, reply),
+        );
+        return body ?? reply.callNotFound();
+      });
+    }
+  };
 }
