@@ -55,7 +55,8 @@ test('at a terminal, a yes to a moved URL does not close a bypass', async () => 
     process.platform === 'darwin'
       ? ['-q', '/dev/null', ...command]
       : ['-qec', command.map(quote).join(' '), '/dev/null'];
-  const terminal = start('script', args, { env: world.env });
+  // BSD script refuses the socket that Node gives a child as its input, so cat makes a pipe of it.
+  const terminal = start('sh', ['-c', 'cat | script "$@"', 'sh', ...args], { env: world.env });
   for (const [question, answer] of [
     [`Accept incident ${world.id}`, 'n'],
     ['Accept the HTTP canary canary-api', 'y'],
@@ -63,6 +64,7 @@ test('at a terminal, a yes to a moved URL does not close a bypass', async () => 
     await expect.poll(() => terminal.stdout).toContain(question);
     terminal.child.stdin.write(`${answer}\n`);
   }
+  terminal.child.stdin.end();
   expect((await terminal.exited).code).toBe(3);
   expect(await world.status()).toMatchObject({ http: 'unknown', incidents: [{ kind: 'vault_bypassed' }] });
 });

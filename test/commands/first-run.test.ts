@@ -17,7 +17,9 @@ test('init finds sp, writes a valid config to the default place, and never overw
   });
   expect(await cli(['--config.check'], { env })).toMatchObject({ code: 0, stdout: `${file} is valid\n` });
   expect([statSync(file).mode & 0o777, existsSync(join(dirname(file), 'config.schema.json'))]).toEqual([0o600, true]);
-  expect(readFileSync(file, 'utf8')).toContain(`sp: ${sp}`);
+  // An app that is really installed comes first.
+  const installed = sp.slice(home.length);
+  expect(readFileSync(file, 'utf8')).toContain(`sp: ${existsSync(installed) ? installed : sp}`);
   expect((await cli(['init', `--config.file=${home}/folder/`], { env })).code).toBe(64);
   writeFileSync(file, '# mine');
   expect([(await cli(['init'], { env })).code, readFileSync(file, 'utf8')]).toEqual([64, '# mine']);

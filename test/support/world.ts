@@ -127,6 +127,8 @@ export async function startWorld(changes = {}) {
   };
   // No test may put anything on a developer's screen.
   for (const name of ['osascript', 'notify-send']) world.standIn(name, 'exit 0');
+  // Nor see a service that the developer has installed. This is launchctl's code for one that is not loaded.
+  world.standIn('launchctl', 'exit 113');
   world.configure(changes);
   return world;
 }
