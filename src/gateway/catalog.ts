@@ -27,6 +27,12 @@ function listAfter(lead: string, description = ''): string[] {
   );
 }
 
+/** A bound host is listed as it was typed, and matches in any case. A URL has brackets around an IPv6 address. */
+const plainHost = (host: string) => host.toLowerCase().replace(/^\[(.*)\]$/, '$1');
+
+const covers = (bound: string, host: string) =>
+  bound === host || (bound.startsWith('*.') && host.endsWith(bound.slice(1)));
+
 export function readCatalog(result: unknown): CatalogReply {
   const tools = listing.safeParse(result).data?.tools;
   if (!tools) return { kind: 'silent', fault: 'garbage' };
@@ -35,7 +41,7 @@ export function readCatalog(result: unknown): CatalogReply {
 
   const descriptionOf = (tool: string) => tools.find(({ name }) => name === tool)?.description;
   const hosts = {
-    http: listAfter('Bound credential hosts: ', descriptionOf('http.request')),
+    http: listAfter('Bound credential hosts: ', descriptionOf('http.request')).map(plainHost),
     ssh: listAfter('Configured SSH hosts: ', descriptionOf('ssh.exec')),
   };
   // Input schemas stay out of the digest, because the shim writes their keys in no fixed order.
@@ -47,8 +53,9 @@ export function readCatalog(result: unknown): CatalogReply {
     digest: createHash('sha256').update(entries.join()).digest('hex'),
     namesHosts: hosts.http.length + hosts.ssh.length > 0,
     hasUpstreamTools: tools.length > OWN_TOOLS.length,
-    listsUpstream: (server) => tools.some(({ name }) => name.startsWith(`${server}.`) && !OWN_TOOLS.includes(name)),
+    listsUpstream: (server) =>
+      tools.some(({ name }) => name.startsWith(`${server.toLowerCase()}.`) && !OWN_TOOLS.includes(name)),
     names: (channel, host) =>
-      hosts[channel].some((named) => named === host || (named.startsWith('*.') && host.endsWith(named.slice(1)))),
+      channel === 'ssh' ? hosts.ssh.includes(host) : hosts.http.some((bound) => covers(bound, plainHost(host))),
   };
 }

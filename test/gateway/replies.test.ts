@@ -170,6 +170,19 @@ test('a catalog names its hosts only when unlocked, and its digest ignores order
   expect(readCatalog({ tools: [] })).toEqual({ kind: 'silent', fault: 'empty_catalog' });
 });
 
+test('bound hosts and upstream servers match in any case, and SSH hosts by their exact name', () => {
+  const catalog = readCatalog({
+    tools: [
+      { name: 'http.request', description: 'Bound credential hosts: API.Example.com, ::1.' },
+      { name: 'ssh.exec', description: 'Configured SSH hosts: Canary.' },
+      { name: 'github.get_me' },
+    ],
+  });
+  expect(['api.example.com', '[::1]'].map((host) => catalog.names('http', host))).toEqual([true, true]);
+  expect(['Canary', 'canary'].map((host) => catalog.names('ssh', host))).toEqual([true, false]);
+  expect(catalog.listsUpstream('GitHub')).toBe(true);
+});
+
 test('the normaliser never throws, and lets no text through', () => {
   const planted = fc.string().map((text) => `PLANTED${text}`);
   const junk = fc.oneof(planted, fc.jsonValue({ maxDepth: 2 }), fc.dictionary(planted, planted));
