@@ -8,7 +8,15 @@ import { diagnoseAgentAccess } from './doctor/agent.ts';
 import { diagnoseCollector } from './doctor/collector.ts';
 import type { Diagnosis } from './doctor/diagnosis.ts';
 import { diagnoseAliases, diagnoseAuditVerify, diagnoseLane } from './doctor/gateway.ts';
-import { diagnoseService, diagnoseSleep, diagnoseSocket, diagnoseSp, diagnoseStateFolder } from './doctor/machine.ts';
+import {
+  diagnoseAppVersion,
+  diagnoseCheckpoint,
+  diagnoseService,
+  diagnoseSleep,
+  diagnoseSocket,
+  diagnoseSp,
+  diagnoseStateFolder,
+} from './doctor/machine.ts';
 import { diagnoseCanaryRefusals } from './doctor/network.ts';
 import { diagnoseNotifiers } from './doctor/notify.ts';
 import { runOnce, showProgress } from './one-shot.ts';
@@ -63,7 +71,9 @@ export async function doctor(
     });
     const diagnoses = [
       diagnoseSp(config),
+      diagnoseAppVersion(config),
       diagnoseSocket(config),
+      await diagnoseCheckpoint(config, context.checkpoint),
       ...diagnoseLane(report, state.usable),
       await diagnoseAuditVerify(context),
       ...(await diagnoseAliases(context, report)),

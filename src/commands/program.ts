@@ -7,6 +7,7 @@ import { describeFault } from './fault.ts';
 import { checkFlags } from './flag-checks.ts';
 import { DEFAULT_LISTEN_ADDRESS, LOG_LEVELS, repeatable, stderr } from './options.ts';
 import { register as registerService } from './service.ts';
+import { refuseSudo } from './sudo.ts';
 
 function listenOption(): Option {
   const description = `where to serve metrics and the status page; may repeat (default: ${DEFAULT_LISTEN_ADDRESS})`;
@@ -22,6 +23,7 @@ function buildProgram(): Command {
     .description(manifest.description)
     .version(manifest.version)
     .exitOverride()
+    .hook('preAction', (_, chosen) => refuseSudo(chosen))
     .configureOutput({ outputError: (message, write) => write(withoutFlagValue(message)) });
   const command = (name: string, description: string) =>
     program

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { errorCode, UsageError } from '../model/errors.ts';
@@ -88,9 +88,11 @@ export function defaultGatewayHome(): string {
   return pathVariable('SALLYPORT_HOME') || join(homedir(), '.sallyport');
 }
 
-/** The gateway keeps it apart from its default home, and inside any other. */
+const realPath = (path: string) => (existsSync(path) ? realpathSync.native(path) : resolve(path));
+
+/** The gateway keeps it apart from its default home, however a link spells that, and inside any other. */
 export function defaultCheckpoint(home: string): string {
-  const isDefault = home === join(homedir(), '.sallyport');
+  const isDefault = realPath(home) === realPath(join(homedir(), '.sallyport'));
   return join(
     isDefault ? join(homedir(), 'Library/Application Support/dev.sallyport.mac') : home,
     'integrity-anchor.json',

@@ -96,18 +96,9 @@ export class Simulator {
   }
 
   /** A new vault and a new journal. The signing key stays, and so does the old checkpoint until the first unlock. */
-  resetVault(): Promise<void> {
-    return this.#restartWithout(this.journal, sealedStateIn(this.home));
-  }
-
-  /** The same vault on another Mac, where the old chain goes on under a new key. */
-  migrate(): Promise<void> {
-    return this.#restartWithout(join(this.#folder, 'signer.pem'));
-  }
-
-  async #restartWithout(...files: string[]): Promise<void> {
+  async resetVault(): Promise<void> {
     await this.kill();
-    for (const file of files) rmSync(file, { force: true });
+    for (const file of [this.journal, sealedStateIn(this.home)]) rmSync(file, { force: true });
     await this.start();
   }
 

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { commandLine, filePath } from '../../src/config/fields.ts';
+import { defaultCheckpoint } from '../../src/config/paths.ts';
 import { BIN, cli, run as runProgram, tempDir } from '../support/system.ts';
 
 const DEFAULT = '.config/agent-gateway-exporter/config.yml';
@@ -109,6 +110,30 @@ test.each([
   const { cwd, run } = makeHome();
   expect(await run(args)).toMatchObject(refusal(`${name} is empty`));
   expect(readdirSync(cwd)).toEqual([]);
+});
+
+test('sudo is refused where root would write into the home folder, and root as such is not', async () => {
+  const { home, file, run } = makeHome();
+  const asRoot = { NODE_OPTIONS: '--import=data:text/javascript,process.getuid=()=>0' };
+  const sudo = { ...asRoot, SUDO_UID: '501' };
+  for (const args of [['init'], ['check'], [], ['service', 'install']])
+    expect(await run(args, sudo)).toMatchObject(refusal(`run ${args[0] ?? 'serve'} without sudo`));
+  expect(readdirSync(home, { recursive: true })).toEqual(['.config']);
+  for (const args of [['--config.check'], ['canary', 'http', '--generate-secret', '--secret-file=secret']])
+    expect(await run(args, sudo)).toMatchObject({ code: 0 });
+  expect([await run(['init'], asRoot), existsSync(file)]).toMatchObject([{ code: 0 }, true]);
+});
+
+test('the default home has its checkpoint elsewhere, however a link spells it', () => {
+  const [home, disk] = [tempDir(), tempDir()];
+  vi.stubEnv('HOME', home);
+  onTestFinished(vi.unstubAllEnvs);
+  const apart = join(home, 'Library/Application Support/dev.sallyport.mac/integrity-anchor.json');
+  expect(defaultCheckpoint(join(home, '.sallyport/'))).toBe(apart);
+  expect(defaultCheckpoint(disk)).toBe(join(disk, 'integrity-anchor.json'));
+  symlinkSync(disk, join(home, '.sallyport'));
+  symlinkSync('.sallyport', join(home, 'link'));
+  expect([disk, join(home, 'link')].map(defaultCheckpoint)).toEqual([apart, apart]);
 });
 
 test('an unknown flag is named without its value', async () => {

@@ -22,7 +22,9 @@ test("in the gateway's home, only the journal and the checkpoint are opened, and
     .split('\n')
     .map((line) => JSON.parse(line));
   const inHome = calls.filter(
-    ({ name, paths }) => !['stat', 'access', 'existsSync', 'readlink', 'realpath'].includes(name) && paths.join().includes(world.gateway.home),
+    ({ name, paths }) =>
+      !['stat', 'access', 'existsSync', 'readlink', 'realpath'].includes(name) &&
+      paths.join().includes(world.gateway.home),
   );
   const readOnly = (path) => ({
     name: 'openFileHandle',

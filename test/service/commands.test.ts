@@ -90,13 +90,6 @@ describe('install', () => {
     expect(mac.verbs()).not.toContain('bootout');
   });
 
-  test('refuses sudo', async () => {
-    const mac = await makeMac();
-    const sudo = { SUDO_UID: String(process.getuid() + 1) };
-    expect(await mac.install([], sudo)).toMatchObject(outcome(64, 'stderr', 'without sudo'));
-    expect(mac.verbs()).toEqual([]);
-  });
-
   test.each([
     ['an address open to all', '--web.listen-address=0.0.0.0:1', 'serve would not start'],
     ['an unknown log level', '--log.level=loud', 'Allowed choices'],

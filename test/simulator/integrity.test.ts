@@ -141,6 +141,4 @@ test('the app signs a change with no call, has no socket after an edit, and keep
   await gateway.resetVault();
   expect([checkpoint().counter, readFileSync(`${gateway.home}/../signer.pem`, 'utf8')]).toEqual([4, key]);
   expect([(await gateway.vault('unlock')).vault, checkpoint().counter]).toEqual(['ready', 1]);
-  await gateway.migrate();
-  expect((await gateway.vault('unlock')).vault).toBe('quarantined');
 });

@@ -1,6 +1,10 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, constants, readFileSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'plist';
+import * as z from 'zod';
 import type { Config } from '../../config/load.ts';
 import { locate, socketPath } from '../../gateway/install.ts';
+import type { CheckpointFile } from '../../gateway/journal/checkpoint.ts';
 import { describeError, UsageError } from '../../model/errors.ts';
 import { serviceStatus } from '../../platform/launchd/status.ts';
 import type { System } from '../../platform/system.ts';
@@ -9,6 +13,10 @@ import type { Diagnosis } from './diagnosis.ts';
 
 /** The longest socket path that macOS takes, in bytes. */
 const MAX_SOCKET_PATH = 103;
+/** The `sp` of the release before it never answers a handshake. */
+const OLDEST_APP = '0.8.15';
+
+const appInfo = z.object({ CFBundleShortVersionString: z.string().regex(/^\d{1,4}(\.\d{1,4}){1,3}$/) });
 
 export function diagnoseSp({ gateway }: Config): Diagnosis {
   const [name, where] = ['sp', locate(gateway.sp) ?? gateway.sp];
@@ -20,6 +28,37 @@ export function diagnoseSp({ gateway }: Config): Diagnosis {
   } catch (error) {
     return { name, where, status: 'failed', detail: `gateway.sp cannot be run: ${describeError(error)}`, fix };
   }
+}
+
+/** `sp version` is the same in every release, so this reads the Info.plist of the app that holds `sp`. */
+export function diagnoseAppVersion({ gateway }: Config): Diagnosis {
+  const name = 'app_version';
+  try {
+    const file = join(realpathSync(locate(gateway.sp) ?? gateway.sp), '../../Info.plist');
+    const version = appInfo.parse(parse(readFileSync(file, 'utf8'))).CFBundleShortVersionString;
+    if (version.localeCompare(OLDEST_APP, 'en', { numeric: true }) >= 0)
+      return { name, status: 'ok', detail: `the app is version ${version}` };
+    const fix = `Update it to ${OLDEST_APP} or later, then quit and reopen it.`;
+    return { name, status: 'failed', detail: `the app is version ${version}, which is too old`, fix };
+  } catch {
+    return { name, status: 'skipped', detail: 'gateway.sp is not inside an app that states its version' };
+  }
+}
+
+/** Whether there is one. The journal's line says whether it is sound. */
+export async function diagnoseCheckpoint({ gateway }: Config, file: CheckpointFile): Promise<Diagnosis> {
+  const name = 'checkpoint';
+  if (gateway.checkpoint === false) return { name, status: 'skipped', detail: 'gateway.checkpoint is false' };
+  const found = await file.peek();
+  if (found) return { name, status: 'ok', detail: `the gateway's checkpoint names row ${found.headSequence}` };
+  return {
+    name,
+    where: gateway.checkpoint,
+    status: 'warning',
+    detail:
+      'no checkpoint could be read, so a journal cut before it was witnessed, or a bypass amid busy agents, may not show',
+    fix: "Unlock the vault once. If that does not help, set gateway.checkpoint to the app's integrity-anchor.json.",
+  };
 }
 
 /** Only `sp` ever connects to the socket. We just look at it. */
@@ -37,6 +76,10 @@ export function diagnoseSocket({ gateway }: Config): Diagnosis {
   }
   try {
     accessSync(where, constants.R_OK | constants.W_OK);
+    if (statSync(gateway.home).mode & 0o077) {
+      const detail = "the gateway's home is open to other users, so the app will open no socket at its next start";
+      return { name, where: gateway.home, status: 'failed', detail, fix: '`chmod 700` it.' };
+    }
     return { name, where, status: 'ok', detail: "the gateway's socket is there and open to this user" };
   } catch (error) {
     return {

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { homedir, userInfo } from 'node:os';
+import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import { describeError, UsageError } from '../../model/errors.ts';
 import { type AgentCommand, agentEnvironment, BARE_PATH, plistFile, renderPlist } from './agent.ts';
@@ -31,15 +31,8 @@ function checkConfigAsAgent({ node, entry, args }: AgentCommand): void {
   throw new UsageError(`serve would not start, so nothing was changed: ${reason}`);
 }
 
-function refuseSudo(): void {
-  if (process.env.SUDO_UID && process.env.SUDO_UID !== String(userInfo().uid)) {
-    throw new UsageError('run service without sudo: the agent must belong to the user who runs the gateway');
-  }
-}
-
 /** Writes the plist and starts the agent. One that already runs is restarted, which also picks up an upgrade. */
 export async function installService(command: AgentCommand): Promise<void> {
-  refuseSudo();
   const plist = renderPlist(command);
   const job = findJob();
   checkConfigAsAgent(command);
@@ -57,7 +50,6 @@ export async function installService(command: AgentCommand): Promise<void> {
 
 /** Stops the agent and removes its plist. The config, the state folder and the log stay. */
 export function uninstallService(): 'removed' | 'absent' {
-  refuseSudo();
   const loaded = findJob().state !== 'unloaded';
   if (!loaded && !existsSync(plistFile())) return 'absent';
   if (loaded) unloadJob();
