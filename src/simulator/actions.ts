@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { httpAction } from './http.ts';
 import { type Result, upstreamDown } from './result.ts';
 import type { Settings } from './settings.ts';
-import { sshAction } from './ssh.ts';
+import { SSH_HELPER_FAULTS, sshAction } from './ssh.ts';
 import { type Route, routeOf } from './upstreams.ts';
 
 export interface Invocation {
@@ -24,11 +24,12 @@ export async function runAction(
   changed: AbortSignal,
   callServer: (route: Route) => Result,
 ): Promise<Result> {
-  const { actionDelayMs, result } = settings.faults;
+  const { actionDelayMs, result, ssh } = settings.faults;
   const signal = tool === 'ssh.exec' ? changed : undefined;
   if (actionDelayMs) await delay(actionDelayMs, undefined, { signal }).catch(() => {});
   if (result) return result;
   if (tool === 'http.request') return httpAction(args, settings);
+  if (signal && ssh) return upstreamDown(SSH_HELPER_FAULTS[ssh]);
   if (signal)
     return sshAction(
       settings.sshHosts[String(args.host)] ?? {},

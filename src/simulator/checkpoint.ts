@@ -2,7 +2,7 @@ import { createPublicKey, hash, sign, verify } from 'node:crypto';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { lastRow, START, scanChain } from './chain.ts';
-import type { JournalWriter } from './journal.ts';
+import { isPrivateFile, type JournalWriter } from './journal.ts';
 import { replaceJson } from './settings.ts';
 
 export const checkpointIn = (home: string) => join(home, 'integrity-anchor.json');
@@ -37,10 +37,9 @@ export class Checkpoints {
     this.state = existsSync(file) ? (JSON.parse(readFileSync(file, 'utf8')) as SealedState) : NEW_VAULT;
   }
 
-  /** Signs the head that is on disk. A journal with no readable head leaves the last checkpoint in place. */
+  /** Signs the head that is on disk. If that cannot be read, it signs the empty journal's. */
   write(configuration: string): void {
-    const head = existsSync(this.#journal.file) ? lastRow(this.#journal.file) : undefined;
-    if (!head) return;
+    const head = (existsSync(this.#journal.file) && lastRow(this.#journal.file)) || START;
     const counter = this.state.counter + 1;
     const generation = this.state.generation + (configuration === this.state.configuration ? 0 : 1);
     const fields = {
@@ -86,6 +85,7 @@ export class Checkpoints {
     };
     if (!this.#signed(signedBytes(fields), sig) || fields.counter < this.state.counter)
       throw new Error('the checkpoint is forged or old');
+    if (!isPrivateFile(checkpointIn(this.#home))) throw new Error('the checkpoint is open to others');
     return { seq: fields.head_seq, this_hash: fields.head_hash };
   }
 

@@ -2,7 +2,7 @@ import { type Invocation, isAction, runAction } from './actions.ts';
 import type { Admission } from './approvals.ts';
 import type { Faults, VaultStep } from './faults.ts';
 import type { JournalWriter } from './journal.ts';
-import { LOCKED, refusalBeforeApproval } from './refusals.ts';
+import { LOCKED, LOCKED_IN_ACTION, LOCKED_IN_ADMISSION, refusalBeforeApproval } from './refusals.ts';
 import { denial, failure, type Result, upstreamDown, withoutEmptyFields } from './result.ts';
 import type { Settings } from './settings.ts';
 import { routeOf } from './upstreams.ts';
@@ -88,7 +88,7 @@ export class Engine {
     const race = isAction(call.tool) ? this.#takeRace(settings) : undefined;
     this.step(...(race?.before ?? []));
     this.record(settings.otherAgent.rowsPerCall ?? 0);
-    const result = await this.#decide(call, settings, withdrawn, race?.during ?? []);
+    const result = await this.#decide(call, settings, withdrawn, race);
     this.step(...(race?.after ?? []));
     return withoutEmptyFields(result);
   }
@@ -99,25 +99,21 @@ export class Engine {
     return taken ? undefined : race;
   }
 
-  async #decide(call: Invocation, settings: Settings, withdrawn: AbortSignal, during: VaultStep[]): Promise<Result> {
+  async #decide(call: Invocation, settings: Settings, withdrawn: AbortSignal, race: Faults['race']): Promise<Result> {
     const { state, approvals } = this.#vault;
-    const { bypass, actThenDeny, gateGone } = settings.faults;
+    const { bypass, actThenDeny } = settings.faults;
     if (state === 'locked' && isAction(call.tool) && (bypass || actThenDeny)) {
-      const result = await this.#perform(
-        call,
-        settings,
-        { rule: 'session.approved', decision: 'session-allow' },
-        during,
-      );
-      return actThenDeny ? LOCKED : result;
+      const result = await this.#perform(call, settings, { rule: 'session.approved', decision: 'session-allow' }, race);
+      if (!actThenDeny) return result;
+      return actThenDeny === 'and_tells' ? LOCKED_IN_ACTION : LOCKED;
     }
     const perCall = settings.perCall || Boolean(routeOf(call.tool, settings)?.server.perCall);
     const admission = approvals.admission(call.caller, perCall, settings);
     const refusal =
-      refusalBeforeApproval(state === 'locked' && gateGone ? 'ready' : state, call, settings) ??
+      refusalBeforeApproval(state, call, settings) ??
       (await approvals.ask(admission, settings, withdrawn, () => this.step('lock')));
     if (!refusal)
-      return this.#perform(call, settings, admission, during, () => approvals.beginSession(call.caller, admission));
+      return this.#perform(call, settings, admission, race, () => approvals.beginSession(call.caller, admission));
     // A denial stands even if its row cannot be written.
     this.#vault.writeRows();
     return refusal;
@@ -127,7 +123,7 @@ export class Engine {
     call: Invocation,
     settings: Settings,
     admission: Admission,
-    during: VaultStep[],
+    race: Faults['race'],
     onIntent?: () => void,
   ): Promise<Result> {
     const { unavailable, cachedReply } = settings.faults;
@@ -135,14 +131,19 @@ export class Engine {
     if (unavailable === 'intent' || !this.#vault.writeRows())
       return denial('UNAVAILABLE', 'the intent row could not be written', admission.rule);
     onIntent?.();
+    this.step(...(race?.admitting ?? []));
+    if (changed.aborted) {
+      this.#vault.writeRows();
+      return LOCKED_IN_ADMISSION;
+    }
     const target = JSON.stringify([call.tool, call.args.url, call.args.host]);
     let result = cachedReply ? this.#lastResults.get(target) : undefined;
     if (!result) this.#performed++;
     result ??= await runAction(call, settings, changed, (route) => upstreams.call(route, settings, this.#nowMs()));
     this.#lastResults.set(target, result);
-    this.step(...during);
+    this.step(...(race?.during ?? []));
     if (changed.aborted && call.tool === 'ssh.exec') result = upstreamDown('sshexec: the helper was killed');
-    else if (changed.aborted && result.ok) result = LOCKED;
+    else if (changed.aborted && result.ok) result = LOCKED_IN_ACTION;
     const recorded = unavailable !== 'result' && this.#vault.writeRows();
     if (!recorded && result.ok) result = failure('UNAVAILABLE', 'the action may have completed, but has no result row');
     return { ...admission, ...result };

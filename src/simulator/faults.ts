@@ -19,10 +19,15 @@ export interface Faults {
   noise?: string;
   /** A locked vault lets actions through. */
   bypass?: boolean;
-  /** A locked vault treats every tool as an unlocked one does, approval included. The catalog keeps its locked form. */
-  gateGone?: boolean;
-  /** A locked vault performs an action between its two rows, and then answers that it is locked. */
-  actThenDeny?: boolean;
+  /**
+   * A locked vault treats every tool as an unlocked one does. The catalog keeps its locked form. The lock still wipes
+   * the keys, hosts and servers, so no action can run, unless this is `and_keys_stay`.
+   */
+  gateGone?: boolean | 'and_keys_stay';
+  /** A locked vault performs an action between its two rows, and then answers that it is locked. Its reason may tell. */
+  actThenDeny?: boolean | 'and_tells';
+  /** The SSH host has no key, the gateway's SSH helper was changed, or a command ran and its recording was lost. */
+  ssh?: 'no_key' | 'helper_changed' | 'unrecorded';
   /** An admitted action writes its rows but does not run. It gets the result that its target last gave. */
   cachedReply?: boolean;
   /** An action fails because its intent row, its key's metadata or its result row does. Only in the last case it ran. */
@@ -50,5 +55,5 @@ export interface Faults {
   /** Stands in for the result of an admitted action. */
   result?: Result;
   /** What happens to the vault around the next action, once. */
-  race?: { before?: VaultStep[]; during?: VaultStep[]; after?: VaultStep[] };
+  race?: { before?: VaultStep[]; admitting?: VaultStep[]; during?: VaultStep[]; after?: VaultStep[] };
 }

@@ -7,7 +7,16 @@ import {
   randomUUID,
   sign,
 } from 'node:crypto';
-import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { lastRow, rowHash, START, scanChain, type Tip } from './chain.ts';
 
@@ -34,6 +43,11 @@ export function nextRow(tip: Tip, signer: KeyObject, sealedBytes = randomInt(630
   };
 }
 
+export function isPrivateFile(file: string): boolean {
+  const { nlink, mode } = lstatSync(file);
+  return nlink === 1 && (mode & 0o777) === 0o600;
+}
+
 /** Appends signed rows. Like the gateway, it keeps its place in memory, and so does not notice an edit in place. */
 export class JournalWriter {
   tip = START;
@@ -55,7 +69,8 @@ export class JournalWriter {
     const folder = dirname(this.file);
     if (fault === 'corrupt') renameSync(folder, `${folder}.corrupt-${randomUUID()}`);
     this.#open();
-    this.#stopped = fault === 'broken';
+    const openHome = (statSync(dirname(folder)).mode & 0o077) !== 0;
+    this.#stopped = fault === 'broken' || (checked && (openHome || !isPrivateFile(this.file)));
     return !this.#stopped;
   }
 
@@ -88,6 +103,6 @@ export class JournalWriter {
   #meddledWith(): boolean {
     const stats = lstatSync(this.file, { throwIfNoEntry: false });
     if (!stats || `${stats.ino} ${stats.birthtimeMs}` !== this.#identity) return true;
-    return stats.size !== this.#size || stats.nlink !== 1 || (stats.mode & 0o777) !== 0o600;
+    return stats.size !== this.#size || !isPrivateFile(this.file);
   }
 }

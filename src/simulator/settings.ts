@@ -61,6 +61,8 @@ export interface Settings {
   httpDeadlineMs: number;
   /** How late the rows of a lock by timeout are. */
   timeoutRowMs: number;
+  /** How late each checkpoint is, as on a large journal. */
+  checkpointLagMs: number;
   faults: Faults;
 }
 
@@ -79,6 +81,7 @@ export function defaultSettings(appName: string): Settings {
     cardLifetimeMs: 120_000,
     httpDeadlineMs: 30_000,
     timeoutRowMs: 5000,
+    checkpointLagMs: 0,
     faults: {},
   };
 }

@@ -16,6 +16,12 @@ const FAILURES: [RegExp, (address: string) => string][] = [
   [/Connection refused/, (address) => `sshexec: dial ${address}: connect: connection refused`],
 ];
 
+export const SSH_HELPER_FAULTS = {
+  no_key: 'sp-ssh: unusable private key',
+  helper_changed: 'sp-ssh: code signature is invalid',
+  unrecorded: 'sp-ssh: no session recording returned',
+};
+
 function fingerprint(key: Buffer): string {
   return `SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
 }

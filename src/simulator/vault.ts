@@ -17,6 +17,8 @@ export class Vault {
   readonly #journal: JournalWriter;
   readonly #settings: () => Settings;
   readonly #nowMs: () => number;
+  /** Checkpoints that are still being written, oldest first. */
+  readonly #lagging: { dueMs: number; configuration: string }[] = [];
   #epoch = new AbortController();
 
   constructor(journal: JournalWriter, settings: () => Settings, nowMs: () => number) {
@@ -48,10 +50,12 @@ export class Vault {
 
   /** Only an unlocked vault can sign a change. */
   commitConfiguration(): void {
+    this.#landCheckpoints();
     if (this.state !== 'ready') return;
     const settings = this.#settings();
     this.upstreams.advance(settings, this.#nowMs());
-    if (configurationDigest(settings) !== this.checkpoints.state.configuration) this.#checkpoint();
+    const { configuration } = this.#lagging.at(-1) ?? this.checkpoints.state;
+    if (configurationDigest(settings) !== configuration) this.#checkpoint();
   }
 
   step([step, ...later]: VaultStep[]): void {
@@ -89,6 +93,8 @@ export class Vault {
   }
 
   #unlock(): void {
+    // The gateway does one such thing at a time, so an unlock waits for the checkpoints before it.
+    this.#landCheckpoints(Number.POSITIVE_INFINITY);
     if (this.checkpoints.passesUnlock(this.#settings().integrityChecks)) {
       this.#open();
       this.writeRows();
@@ -111,6 +117,17 @@ export class Vault {
   }
 
   #checkpoint(): void {
-    this.checkpoints.write(configurationDigest(this.#settings()));
+    const settings = this.#settings();
+    this.#lagging.push({
+      dueMs: this.#nowMs() + settings.checkpointLagMs,
+      configuration: configurationDigest(settings),
+    });
+    this.#landCheckpoints();
+  }
+
+  #landCheckpoints(nowMs = this.#nowMs()): void {
+    const waiting = this.#lagging.findIndex(({ dueMs }) => dueMs > nowMs);
+    const due = this.#lagging.splice(0, waiting < 0 ? this.#lagging.length : waiting);
+    for (const { configuration } of due) this.checkpoints.write(configuration);
   }
 }

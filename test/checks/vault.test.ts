@@ -66,7 +66,7 @@ describe('a gate that is gone for every tool', () => {
     // A change that leaves the catalog as it is.
     rig.set({ upstreams: { other: { tools: [] } } });
     await rig.run(30);
-    rig.set({ faults: { gateGone: true } });
+    rig.set({ faults: { gateGone: 'and_keys_stay' } });
     rig.engine.step('lock');
     return rig;
   }

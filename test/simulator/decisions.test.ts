@@ -95,12 +95,30 @@ test('the network guard and DNS come after approval, between two rows', async ()
 test.each([
   [{}, 'LOCKED', 'LOCKED vault.locked rows=1 ran=0 cards=0'],
   [{ bypass: true }, 'LOCKED', 'ok session.approved rows=2 ran=1 cards=0'],
-  [{ gateGone: true }, 'UNKNOWN_TOOL', 'ok session.gate rows=2 ran=1 cards=1'],
+  [{ gateGone: true }, 'UNKNOWN_TOOL', 'UNKNOWN_HOST ssh.unknown-host rows=1 ran=0 cards=0'],
+  [{ gateGone: 'and_keys_stay' }, 'UNKNOWN_TOOL', 'ok session.gate rows=2 ran=1 cards=1'],
   [{ actThenDeny: true }, 'LOCKED', 'LOCKED vault.locked rows=2 ran=1 cards=0'],
 ])('a locked vault with %j answers a probe with %s and an action with %s', async (faults, probe, action) => {
   const app = startEngine({ faults });
   expect([(await app.call('health_probe')).error_code, await app.outcome()]).toEqual([`SALLYPORT_${probe}`, action]);
   expect(JSON.stringify(app.engine.listTools())).toContain('No SSH hosts are configured.');
+});
+
+test('past a missing gate, the wiped vault has no key for HTTP and no server', async () => {
+  const app = startEngine({ faults: { gateGone: true }, upstreams: { db: { tools: ['query'] } } });
+  expect(await app.outcome('http.request', NOWHERE)).toMatch(/^UNAVAILABLE meta.unreadable rows=1 ran=0/);
+  expect(await app.outcome('db.query')).toMatch(/^UNKNOWN_TOOL/);
+});
+
+test.each([
+  ['admitting', 'changed during admission', 0],
+  ['during', 'locked while the call was running', 1],
+])('a lock that comes in %s tells that it "%s"', async (moment, words, performed) => {
+  const app = unlockedEngine({ faults: { ...ANSWERS, race: { [moment]: ['lock'] } } });
+  const { error_code, reason } = await app.call('http.request');
+  expect([error_code, reason]).toEqual(['SALLYPORT_LOCKED', expect.stringContaining(words)]);
+  // Beside the call's two rows are those of the unlock, the lock and the session's end.
+  expect(app.engine.truth).toMatchObject({ rows: 5, performed });
 });
 
 test('a cached reply repeats the last receipt, with rows but no action', async () => {

@@ -96,6 +96,7 @@ test.each([
     'a forged checkpoint',
     ({ checkpointFile }) => editFile(checkpointFile, (text) => text.replace('"counter":', '"counter":1')),
   ],
+  ['a checkpoint that others can read', ({ checkpointFile }) => chmodSync(checkpointFile, 0o644)],
   ['an old checkpoint', ({ checkpointFile }, old) => writeFileSync(checkpointFile, old)],
 ])('%s passes the start, and quarantines at unlock until a person accepts', (_, damage) => {
   const app = unlockedEngine();
@@ -107,6 +108,26 @@ test.each([
   expect([app.engine.listens, app.step('unlock')]).toMatchObject([true, { vault: 'quarantined', rows }]);
   expect(app.step('accept')).toMatchObject({ vault: 'ready', rows: rows + 1 });
   expect(app.checkpoint()).toMatchObject({ counter: 5, head_seq: rows + 1 });
+});
+
+test.each([
+  ['home', 0o755],
+  ['journal', 0o644],
+])('with its %s open to others, the app starts with no socket', (path, mode) => {
+  const app = startEngine();
+  chmodSync(app[path], mode);
+  app.restart();
+  expect(app.engine.listens).toBe(false);
+});
+
+test('on a large journal the checkpoint lags, and over an unreadable end it names row 0', () => {
+  const app = unlockedEngine();
+  app.set({ checkpointLagMs: 3000 });
+  expect(app.step('lock')).toMatchObject({ vault: 'locked', counter: 1 });
+  appendFileSync(app.journal, 'junk\n');
+  app.nowMs += 3000;
+  app.engine.tick();
+  expect(app.checkpoint()).toMatchObject({ counter: 2, head_seq: 0 });
 });
 
 test('a signature that is changed after one unlock is found at the next', () => {

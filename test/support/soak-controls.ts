@@ -65,7 +65,7 @@ export function brokenControls(rig, world, cycles, review) {
     actThenDeny: control({ ...bypassed, breaks: { faults: { actThenDeny: true } }, quiet: true }),
     gateGone: control({
       ...bypassed,
-      breaks: { faults: { gateGone: true } },
+      breaks: { faults: { gateGone: 'and_keys_stay' } },
       provoke: () => lock().then(credentialed),
     }),
     approvalOff: control({ ...weakened, breaks: { sessionApproval: false }, provoke: afterRelock }),
