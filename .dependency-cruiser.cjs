@@ -11,7 +11,7 @@ const MAY_IMPORT = {
   alerting: [...BASE, 'checks/', 'record/', 'runner/'],
   outputs: [...BASE, 'checks/', 'record/', 'runner/', 'alerting/'],
   commands: [...BASE, 'checks/', 'record/', 'runner/', 'alerting/', 'outputs/', 'canary/', 'simulator/'],
-  canary: ['model/errors.ts', 'config/address.ts', 'config/tls.ts'],
+  canary: ['model/errors.ts', 'config/address.ts', 'config/tls.ts', 'platform/fastify.ts'],
   // It shares nothing, so that a misreading of the gateway cannot be on both sides of a test.
   simulator: [],
 };

@@ -16,8 +16,14 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  // A native addon, so it is the one real dependency.
-  external: ['@photostructure/sqlite'],
+  external: [
+    // A native addon, so it is the one real dependency.
+    '@photostructure/sqlite',
+    // Fastify loads these only for schemas and for `inject`, neither of which we use.
+    '@fastify/ajv-compiler',
+    '@fastify/fast-json-stringify-compiler',
+    'light-my-request',
+  ],
   legalComments: 'none',
   metafile: true,
   // Bundled CommonJS packages call require() for Node's own modules.

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+import { NO_SCHEMAS } from '../platform/fastify.ts';
 import { type Authentication, authenticate, type CredentialForm, type Secrets } from './credential.ts';
 
 export const CANARY_PATH = '/agent-gateway-canary';
@@ -92,6 +93,7 @@ export function createHttpCanary(options: HttpCanaryOptions): FastifyInstance {
     requestTimeout: REQUEST_TIMEOUT_MS,
     connectionTimeout: REQUEST_TIMEOUT_MS,
     forceCloseConnections: true,
+    schemaController: NO_SCHEMAS,
     // Fastify's own reply to a malformed URL quotes it.
     frameworkErrors: (_error, request, reply) => answer(request, reply),
   });

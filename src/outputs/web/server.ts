@@ -5,6 +5,7 @@ import Fastify, { type FastifyError, type FastifyInstance, type FastifyPluginAsy
 import { type Address, formatAddress, isLoopback } from '../../config/address.ts';
 import type { WebConfig } from '../../config/web.ts';
 import { describeError, UsageError } from '../../model/errors.ts';
+import { NO_SCHEMAS } from '../../platform/fastify.ts';
 import { createPasswordCheck, isAllowedHost } from './access.ts';
 import { IDLE_MS, limitPipelining, MAX_CONNECTIONS, REQUEST_MS } from './limits.ts';
 
@@ -45,11 +46,6 @@ function refuse(reply: FastifyReply, status: keyof typeof REFUSALS): void {
   reply.code(status).type('text/plain; charset=utf-8').send(REFUSALS[status]);
 }
 
-/** No route has a schema. Given no compilers, fastify would load its own, which cost several MiB. */
-function noCompiler(): never {
-  throw new Error('a route has a schema');
-}
-
 /** Takes a request through the Host check and the password to its route. Without `allowedHosts`, any Host is taken. */
 function createApp(site: Site, web: () => WebConfig | undefined, allowedHosts?: string[]): FastifyInstance {
   const tls = web()?.tls;
@@ -59,7 +55,7 @@ function createApp(site: Site, web: () => WebConfig | undefined, allowedHosts?: 
     connectionTimeout: IDLE_MS,
     keepAliveTimeout: IDLE_MS,
     forceCloseConnections: true,
-    schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
+    schemaController: NO_SCHEMAS,
     frameworkErrors: (_error, _request, reply) => refuse(reply, 404),
   });
   app.server.maxConnections = MAX_CONNECTIONS;
