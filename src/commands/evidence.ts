@@ -6,9 +6,14 @@ import { resolvePath } from '../config/paths.ts';
 import { describeError, UsageError } from '../model/errors.ts';
 import { renderEvidence } from '../outputs/evidence/document.ts';
 import { gatherEvidence } from '../outputs/evidence/gather.ts';
+import { DAY_MS, localTime } from '../outputs/html/time.ts';
 import { type CommonOptions, stderr, stdout } from './options.ts';
+import { parsePeriod } from './period.ts';
 import { readRecord } from './record.ts';
-import { parseSince } from './since.ts';
+
+const DEFAULT_LENGTH_MS = 90 * DAY_MS;
+/** Endings that promise another format, whose programs could not open the file. */
+const OTHER_FORMAT = /\.(pdf|docx?|rtf|odt|pages|xlsx?|csv|json|xml|md|txt|png|jpe?g|zip)$/i;
 
 /** The path with its links followed, as far as it exists. */
 function real(path: string): string {
@@ -37,7 +42,9 @@ function writePrivately(path: string, text: string): void {
 }
 
 export async function evidence(options: CommonOptions & { since?: string; output: string }): Promise<void> {
-  const sinceMs = parseSince(options.since ?? '90d', Date.now());
+  const { sinceMs } = parsePeriod(options, Date.now(), DEFAULT_LENGTH_MS);
+  if (OTHER_FORMAT.test(options.output))
+    throw new UsageError('the evidence is HTML, so end --output in .html; for a PDF, print that file from a browser');
   const config = await loadConfig(options['config.file']);
   const output = resolvePath(options.output, process.cwd());
   const found = readRecord(config, (store) => gatherEvidence(config, store.read(), store.history, sinceMs, Date.now()));
@@ -54,6 +61,5 @@ export async function evidence(options: CommonOptions & { since?: string; output
   stdout(`Wrote ${output}`);
   if (found.spans.every(({ checks }) => checks === 'gap'))
     stderr('warning: `serve` has recorded no time in this period, so the file shows no control as proved');
-  else if (found.late)
-    stderr(`warning: the record starts at ${new Date(found.late.startMs).toISOString()}, after the period does`);
+  else if (found.late) stderr(`warning: the record starts at ${localTime(found.late.startMs)}, after the period does`);
 }

@@ -3,8 +3,8 @@ import { UsageError } from '../model/errors.ts';
 import type { Incident } from '../model/incident.ts';
 import type { Report } from '../model/report.ts';
 import { type CommonOptions, stdout } from './options.ts';
+import { parsePeriod } from './period.ts';
 import { readRecord } from './record.ts';
-import { parseSince } from './since.ts';
 import { incidentLine, reportText } from './text.ts';
 
 function runLine({ run_id, lane, severity_class, reason, repeats }: Report): string {
@@ -21,7 +21,7 @@ export async function history(
   runId: string | undefined,
   options: CommonOptions & { since?: string; json?: boolean },
 ): Promise<void> {
-  const sinceMs = options.since === undefined ? 0 : parseSince(options.since, Date.now());
+  const { sinceMs } = parsePeriod(options, Date.now());
   const config = await loadConfig(options['config.file']);
   const { runs, incidents } = readRecord(config, (store) => {
     const { history } = store;

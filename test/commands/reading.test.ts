@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseSince } from '../../src/commands/since.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
 
 const stamps = ({ stateDir }) => readdirSync(stateDir).map((name) => [name, statSync(join(stateDir, name)).ctimeMs]);
@@ -55,15 +54,4 @@ test('history names a run or an age that it does not know, and filters by age', 
   expect([(await world.history('--since=3d')).runs.length, (await world.history('--since=1d')).runs.length]).toEqual([
     1, 0,
   ]);
-});
-
-test('--since takes an age or a real day in the past', () => {
-  const now = Date.parse('2026-07-22T12:00:00Z');
-  expect(['90d', '30m', '2026-07-01'].map((text) => new Date(parseSince(text, now)).toISOString())).toEqual([
-    '2026-04-23T12:00:00.000Z',
-    '2026-07-22T11:30:00.000Z',
-    '2026-07-01T00:00:00.000Z',
-  ]);
-  for (const text of ['', '-1d', '3M', '1.5d', '2026-02-30', '2027-01-01', '01/02/2026'])
-    expect(() => parseSince(text, now)).toThrow('--since must be');
 });

@@ -158,6 +158,7 @@ test('the file is private, and never replaces the record, the config or the jour
     [at('link.html'), 'in the state folder'],
     [world.configFile, 'the config file'],
     [world.gateway.journal, 'only an .html file is replaced'],
+    [at('evidence.PDF'), 'print that file from a browser'],
     [world.dir, 'not a plain file'],
     [at('absent/evidence.html'), 'choose another --output'],
   ];

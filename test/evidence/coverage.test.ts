@@ -4,11 +4,11 @@ import { CAUSES, CHECKS } from '../../src/checks/registry.ts';
 import { severityOf } from '../../src/checks/results.ts';
 import { blankState } from '../../src/model/record.ts';
 import { failuresOf, gapsOf } from '../../src/outputs/coverage/outages.ts';
-import { columnsOf, gridOver, percent, sharesOf, totalsOf } from '../../src/outputs/coverage/shares.ts';
+import { columnsOf, percent, sharesOf, totalsOf } from '../../src/outputs/coverage/shares.ts';
 import { spansOf } from '../../src/outputs/coverage/spans.ts';
 import { toneOf } from '../../src/outputs/coverage/tone.ts';
 import { chart } from '../../src/outputs/html/chart.ts';
-import { duration } from '../../src/outputs/html/time.ts';
+import { duration, roundTimes } from '../../src/outputs/html/time.ts';
 import { applyAll } from '../../src/record/apply/index.ts';
 
 const HOUR = 3_600_000;
@@ -47,7 +47,7 @@ test('each hour counts once, as the worst that any segment says of it, or else a
     }
     const spans = spansOf(segments, 5 * HOUR, 35 * HOUR);
     expect(totalsOf(spans, 'vault')).toEqual(expected);
-    const columns = columnsOf(spans, 'vault', gridOver(5 * HOUR, 35 * HOUR, 4 * HOUR));
+    const columns = columnsOf(spans, 'vault', roundTimes(5 * HOUR, 35 * HOUR, 4 * HOUR));
     for (const kind of Object.keys(expected))
       expect(columns.reduce((sum, column) => sum + column[kind], 0)).toBe(expected[kind]);
     const length = (periods) => periods.reduce((sum, { awakeMs }) => sum + awakeMs, 0);
@@ -96,7 +96,7 @@ test('hours that the clock skipped are a gap', () => {
 
 test('a failure of one second shows in a chart by day', () => {
   const spans = spansOf([segment(0, 24, 'proved'), segment(3, 3 + 1 / 3600, 'security')], 0, 24 * HOUR);
-  expect(chart(spans, 'vault', gridOver(0, 24 * HOUR, 24 * HOUR), '').markup).toContain('class="security" d="M0 -30');
+  expect(chart(spans, 'vault', roundTimes(0, 24 * HOUR, 24 * HOUR), '').markup).toContain('class="security" d="M0 -30');
 });
 
 test('a share reads 0% or 100% only when it is, and a length keeps two units', () => {

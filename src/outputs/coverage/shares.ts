@@ -3,21 +3,8 @@ import { type Kind, kindOf, type Span } from './spans.ts';
 /** Milliseconds of each kind. */
 export type Totals = Record<Kind, number>;
 
-/** Equal steps of time, each of which is one column of a chart. */
-export interface Grid {
-  startMs: number;
-  stepMs: number;
-  count: number;
-}
-
 function nothing(): Totals {
   return { proved: 0, locked: 0, unproved: 0, configuration: 0, availability: 0, security: 0, asleep: 0, gap: 0 };
-}
-
-/** Its steps begin on round times, so that a chart holds still from one refresh to the next. */
-export function gridOver(fromMs: number, toMs: number, stepMs: number): Grid {
-  const startMs = Math.floor(fromMs / stepMs) * stepMs;
-  return { startMs, stepMs, count: Math.max(1, Math.ceil((toMs - startMs) / stepMs)) };
 }
 
 export function totalsOf(spans: Span[], check: string): Totals {
@@ -26,16 +13,16 @@ export function totalsOf(spans: Span[], check: string): Totals {
   return totals;
 }
 
-export function columnsOf(spans: Span[], check: string, { startMs, stepMs, count }: Grid): Totals[] {
-  const columns = Array.from({ length: count }, nothing);
-  for (const span of spans) {
-    const kind = kindOf(span, check);
-    for (let index = Math.floor((span.from - startMs) / stepMs); startMs + index * stepMs < span.to; index++) {
-      const [column, left] = [columns[index], startMs + index * stepMs];
-      if (column) column[kind] += Math.min(span.to, left + stepMs) - Math.max(span.from, left);
-    }
-  }
-  return columns;
+/** The totals between each of the `edges` and the next. */
+export function columnsOf(spans: Span[], check: string, edges: number[]): Totals[] {
+  let first = 0;
+  return edges.slice(1).map((right, index) => {
+    const [column, left = right] = [nothing(), edges[index]];
+    while ((spans[first]?.to ?? right) <= left) first++;
+    for (let next = first, span = spans[next]; span && span.from < right; span = spans[++next])
+      column[kindOf(span, check)] += Math.min(span.to, right) - Math.max(span.from, left);
+    return column;
+  });
 }
 
 /** Nobody knows whether the Mac was awake in a gap, so a gap counts as awake and unproved. Stopping the exporter must not improve a share. */

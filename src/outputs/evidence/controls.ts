@@ -1,11 +1,11 @@
 import { CHECK_TITLES, CHECKS, type CheckName, REGISTRY } from '../../checks/registry.ts';
 import { failuresOf, gapsOf } from '../coverage/outages.ts';
-import { type Grid, gridOver, percent, sharesOf, totalsOf } from '../coverage/shares.ts';
+import { percent, sharesOf, totalsOf } from '../coverage/shares.ts';
 import { axis, chart, legend } from '../html/chart.ts';
 import { type Html, html } from '../html/html.ts';
 import { prose, stateBadge, table, titleOf } from '../html/parts.ts';
 import { periodCells } from '../html/periods.ts';
-import { DAY_MS, duration, HOUR_MS, utc } from '../html/time.ts';
+import { DAY_MS, duration, HOUR_MS, moment, roundTimes } from '../html/time.ts';
 import type { Evidence } from './gather.ts';
 
 /** A chart shows the days before the record as blank, up to this far back. */
@@ -27,17 +27,17 @@ function shareRow(check: CheckName, { spans, unconfigured, canaries }: Evidence)
     <td class="wide" data-label="A pass means:"><small>${prose(REGISTRY[check].proves)} ${aliases.length > 0 && `Now configured: ${aliases.join(', ')}.`}${unused && !nothing && html`<b>Not configured now.</b>`}</small></td></tr>`;
 }
 
-function track(check: CheckName, { spans }: Evidence, grid: Grid): Html {
-  return html`<div class="track"><span>${CHECK_TITLES[check]}</span>${chart(spans, check, grid, `${CHECK_TITLES[check]} over the period. The tables give the figures.`)}</div>`;
+function track(check: CheckName, { spans }: Evidence, edges: number[]): Html {
+  return html`<div class="track"><span>${CHECK_TITLES[check]}</span>${chart(spans, check, edges, `${CHECK_TITLES[check]} over the period. The tables give the figures.`)}</div>`;
 }
 
 export function controls(evidence: Evidence): Html {
   const { sinceMs, nowMs, late, spans } = evidence;
   const [unit, stepMs] = nowMs - sinceMs > 2 * DAY_MS ? ['day', DAY_MS] : ['hour', HOUR_MS];
-  const grid = gridOver(Math.max(sinceMs, Math.min(late?.startMs ?? sinceMs, nowMs - BLANK_MS)), nowMs, stepMs);
+  const edges = roundTimes(Math.max(sinceMs, Math.min(late?.startMs ?? sinceMs, nowMs - BLANK_MS)), nowMs, stepMs);
   const [first, last] = [spans[0], spans.at(-1)];
   return html`<section id="controls"><h2>Controls</h2>
-    <p>Shares of awake time${first && last && html` from ${utc(first.from)} to ${utc(last.to)}`}. Sleep is left out. Time in which the
+    <p>Shares of awake time${first && last && html` from ${moment(first.from)} to ${moment(last.to)}`}. Sleep is left out. Time in which the
       exporter was not running counts as unproved, and so does a result that was missing, stale, skipped, delayed or not approved.
       A locked vault that refuses calls is proved. A canary is a harmless test action, and with several of a kind the worst counts.</p>
     ${table(
@@ -45,7 +45,7 @@ export function controls(evidence: Evidence): Html {
       ['Control', 'Proved', 'Failing', 'Unproved', 'A pass means'],
       CHECKS.map((check) => shareRow(check, evidence)),
     )}
-    <figure><h3>By ${unit}, in UTC</h3>${CHECKS.map((check) => track(check, evidence, grid))}<div class="track"><span></span>${axis(grid)}</div>${legend()}
+    <figure><h3>By ${unit}, in the Mac's local time</h3>${CHECKS.map((check) => track(check, evidence, edges))}<div class="track"><span></span>${axis(edges)}</div>${legend()}
     <figcaption><small>Each column is one ${unit}, split by its awake time. One with a failure stands taller, however short the failure was.</small></figcaption></figure></section>`;
 }
 

@@ -2,7 +2,7 @@ import manifest from '../../../package.json' with { type: 'json' };
 import { gapsOf } from '../coverage/outages.ts';
 import { Html, html } from '../html/html.ts';
 import { changeItem, changesTrust, incidentItem } from '../html/reviews.ts';
-import { duration, plural, utc } from '../html/time.ts';
+import { duration, localDate, moment, plural } from '../html/time.ts';
 import { controls, outages } from './controls.ts';
 import type { Evidence } from './gather.ts';
 import { journal } from './journal.ts';
@@ -37,7 +37,7 @@ function lateStart({ late, sinceMs }: Evidence): Html | undefined {
     ? `The record keeps only ${plural(late.keepDays, 'day')}, and so starts`
     : 'The record starts only';
   return html`<p id="late" class="notice configuration"><b>The first ${duration(late.startMs - sinceMs)} of this period are not covered.</b>
-    ${why} at ${utc(late.startMs)}. The shares below say nothing about the time before.</p>`;
+    ${why} at ${moment(late.startMs)}. The shares below say nothing about the time before.</p>`;
 }
 
 function overview(evidence: Evidence): Html {
@@ -61,13 +61,12 @@ function list(items: Html[]): Html {
 /** One file with no script and no outside asset. */
 export function renderEvidence(evidence: Evidence): string {
   const { sinceMs, nowMs, incidents, reviews } = evidence;
-  const day = (ms: number) => new Date(ms).toISOString().slice(0, 10);
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="content-security-policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Agent gateway evidence, ${day(sinceMs)} to ${day(nowMs)}</title><style>${new Html(STYLE)}</style></head>
+<title>Agent gateway evidence, ${localDate(sinceMs)} to ${localDate(nowMs)}</title><style>${new Html(STYLE)}</style></head>
 <body><header><h1>Agent gateway evidence</h1>
-<p>From ${utc(sinceMs)} to ${utc(nowMs)}, for one Mac. The gateway holds credentials and acts for AI agents. The exporter tests it from
+<p>From ${moment(sinceMs)} to ${moment(nowMs)}, for one Mac. The gateway holds credentials and acts for AI agents. The exporter tests it from
 outside, and ${manifest.name} ${manifest.version} wrote this file from its record.</p>
 <nav aria-label="Contents">${Object.entries(CONTENTS).map(([id, text]) => html`<a href="#${id}">${text}</a>`)}</nav></header>
 <main>${overview(evidence)}${controls(evidence)}

@@ -5,7 +5,7 @@ import { toneOf } from '../coverage/tone.ts';
 import { type Html, html } from '../html/html.ts';
 import { badge, evidenceOf, joined, sentence, titleOf } from '../html/parts.ts';
 import { canariesIn, runBadge, runFinding } from '../html/run.ts';
-import { utc } from '../html/time.ts';
+import { moment } from '../html/time.ts';
 import type { Evidence } from './gather.ts';
 
 function resultLine(result: Result): Html {
@@ -21,7 +21,7 @@ ${outcome !== 'ok' && sentence(reason)} ${joined([evidenceOf(shown), rows])}</li
 function runItem(report: Report): Html {
   const failures = report.checks.filter((result) => !isCanaryResult(result) && isFailing(result.severity_class));
   const sent = canariesIn(report).filter(({ cause }) => cause !== 'not_due');
-  return html`<li id="${report.run_id}"><p class="run"><b>${utc(report.time)}</b> ${runBadge(report)} ${runFinding(report)}
+  return html`<li id="${report.run_id}"><p class="run"><b>${moment(report.time)}</b> ${runBadge(report)} ${runFinding(report)}
 <small><code>${report.run_id}</code> · approval declared as ${report.approval}: ${stateIn(report, 'authorization')}</small></p><ul class="receipts">${[...failures, ...sent].map(resultLine)}</ul></li>`;
 }
 

@@ -1,7 +1,7 @@
-import { columnsOf, type Grid, sharesOf, type Totals } from '../coverage/shares.ts';
+import { columnsOf, sharesOf, type Totals } from '../coverage/shares.ts';
 import type { Kind, Span } from '../coverage/spans.ts';
 import { type Html, html } from './html.ts';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from './time.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS, roundTimes, wallClock } from './time.ts';
 
 const LEGEND: Record<Kind, string> = {
   proved: 'proved',
@@ -43,11 +43,12 @@ function boxesOf(column: Totals): { kind: Kind; top: number; bottom: number }[] 
   });
 }
 
-/** One check over time. Each column is split by the shares of its awake time. */
-export function chart(spans: Span[], check: string, grid: Grid, label: string): Html {
-  const width = grid.count < APART_BELOW ? 0.86 : 1;
+/** One check over time. Each column, from one of the `edges` to the next, is split by the shares of its awake time. */
+export function chart(spans: Span[], check: string, edges: number[], label: string): Html {
+  const count = edges.length - 1;
+  const width = count < APART_BELOW ? 0.86 : 1;
   const boxes = new Map<Kind, { left: number; right: number; top: number; bottom: number }[]>();
-  for (const [left, column] of columnsOf(spans, check, grid).entries()) {
+  for (const [left, column] of columnsOf(spans, check, edges).entries()) {
     for (const { kind, top, bottom } of boxesOf(column)) {
       const own = boxes.get(kind) ?? [];
       const last = own.at(-1);
@@ -62,18 +63,20 @@ export function chart(spans: Span[], check: string, grid: Grid, label: string): 
       ?.map(({ left, right, top, bottom }) => `M${left} ${top}H${+right.toFixed(2)}V${bottom}H${left}z`);
     return outline && html`<path class="${kind}" d="${outline.join('')}"/>`;
   });
-  return html`<svg class="chart" role="img" aria-label="${label}" viewBox="0 ${-FLAG} ${grid.count} ${100 + FLAG}" preserveAspectRatio="none">${paths}</svg>`;
+  return html`<svg class="chart" role="img" aria-label="${label}" viewBox="0 ${-FLAG} ${count} ${100 + FLAG}" preserveAspectRatio="none">${paths}</svg>`;
 }
 
-export function axis({ startMs, stepMs, count }: Grid): Html {
-  const lengthMs = stepMs * count;
-  const tickMs = TICKS_MS.find((ms) => ms >= stepMs && lengthMs / ms <= MAX_TICKS) ?? lengthMs;
-  const ticks: Html[] = [];
-  for (let ms = Math.ceil(startMs / tickMs) * tickMs; ms < startMs + 0.94 * lengthMs; ms += tickMs) {
-    const date = new Date(ms).toUTCString();
-    const text = ms % DAY_MS === 0 ? date.slice(5, 11).replace(/^0/, '') : date.slice(17, 22);
-    ticks.push(html`<span style="left:${((100 * (ms - startMs)) / lengthMs).toFixed(2)}%">${text}</span>`);
-  }
+export function axis(edges: number[]): Html {
+  const [startMs = 0, secondMs = 0] = edges;
+  const lengthMs = (edges.at(-1) ?? 0) - startMs;
+  // A day on which the clocks go back is an hour longer.
+  const columnMs = Math.min(secondMs - startMs, DAY_MS);
+  const tickMs = TICKS_MS.find((ms) => ms >= columnMs && lengthMs / ms <= MAX_TICKS) ?? lengthMs;
+  const ticks = roundTimes(startMs, startMs + lengthMs, tickMs).map((ms) => {
+    const [date, left] = [wallClock(ms).toUTCString(), (100 * (ms - startMs)) / lengthMs];
+    const text = date.includes(' 00:00:00') ? date.slice(5, 11).replace(/^0/, '') : date.slice(17, 22);
+    return left >= 0 && left < 94 && html`<span style="left:${left.toFixed(2)}%">${text}</span>`;
+  });
   return html`<div class="axis">${ticks}</div>`;
 }
 

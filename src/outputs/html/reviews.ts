@@ -2,7 +2,7 @@ import type { ReviewEvent } from '../../model/events.ts';
 import { describeIncident, type Incident } from '../../model/incident.ts';
 import { type Html, html } from './html.ts';
 import { badge, code, joined, sentence } from './parts.ts';
-import { duration, utc } from './time.ts';
+import { duration, moment } from './time.ts';
 
 function why(reason: string | undefined): Html {
   return reason ? html`Reason: <q><bdi>${reason}</bdi></q>` : html`No reason was given.`;
@@ -12,11 +12,11 @@ function why(reason: string | undefined): Html {
 export function incidentItem(incident: Incident, showRun: (runId: string) => Html): Html {
   const { id, kind, time, run_id, last_run_id, accepted_at, accepted_by, accepted_reason } = incident;
   const review = accepted_at
-    ? html`Accepted ${utc(accepted_at)}, after ${duration(Date.parse(accepted_at) - Date.parse(time))}, by
+    ? html`Accepted ${moment(accepted_at)}, after ${duration(Date.parse(accepted_at) - Date.parse(time))}, by
       ${accepted_by ? html`<b><bdi>${accepted_by}</bdi></b>` : 'a user who was not recorded'}. ${why(accepted_reason)}`
     : html`<b>Open: nobody has accepted it.</b>`;
   const facts = [
-    html`Opened ${utc(time)}`,
+    html`Opened ${moment(time)}`,
     html`id ${code(id, 'id')}`,
     run_id && html`run ${showRun(run_id)}`,
     last_run_id && html`last found in ${showRun(last_run_id)}`,
@@ -51,5 +51,5 @@ function describeChange(event: ReviewEvent): Html {
 }
 
 export function changeItem(event: ReviewEvent): Html {
-  return html`<li id="event-${event.id}">${describeChange(event)}<p><small>${utc(event.time)}</small></p></li>`;
+  return html`<li id="event-${event.id}">${describeChange(event)}<p><small>${moment(event.time)}</small></p></li>`;
 }

@@ -4,9 +4,52 @@ export const MINUTE_MS = 60_000;
 export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
 
-export function utc(time: number | string): Html {
-  const iso = new Date(time).toISOString();
-  return html`<time datetime="${iso}">${iso.slice(0, 10)} ${iso.slice(11, 19)} UTC</time>`;
+/** How far this machine's clock is ahead of UTC at that moment. */
+const offsetMs = (ms: number): number => -new Date(ms).getTimezoneOffset() * MINUTE_MS;
+
+/** A date whose UTC fields read as this machine's clock does. */
+export const wallClock = (ms: number): Date => new Date(ms + offsetMs(ms));
+
+/** By its offset, since a name such as IST or CST belongs to several zones. */
+export function zoneAt(ms: number): string {
+  const offset = offsetMs(ms);
+  const size = new Date(Math.abs(offset))
+    .toISOString()
+    .slice(11, 16)
+    .replace(/^0|:00$/g, '');
+  return offset === 0 ? 'UTC' : `GMT${offset < 0 ? '-' : '+'}${size}`;
+}
+
+/** Such as 2026-07-01 18:30:05 GMT-7. */
+export function localTime(time: number | string): string {
+  const ms = new Date(time).getTime();
+  return `${wallClock(ms).toISOString().slice(0, 19).replace('T', ' ')} ${zoneAt(ms)}`;
+}
+
+export const localDate = (ms: number): string => wallClock(ms).toISOString().slice(0, 10);
+
+/** The ends of a local day such as 2026-07-01, or undefined if there is no such day. */
+export function localDay(text: string): { firstMs: number; lastMs: number } | undefined {
+  const firstMs = /^\d{4}-\d\d-\d\d$/.test(text) ? Date.parse(`${text}T00:00`) : Number.NaN;
+  // The parser would take 30 February for a day in March.
+  if (Number.isNaN(firstMs) || localDate(firstMs) !== text) return undefined;
+  return { firstMs, lastMs: nearestMidnight(firstMs + DAY_MS) - 1 };
+}
+
+/** A local day has 23 or 25 hours when the clocks change, so whole days after a midnight can miss the next. */
+const nearestMidnight = (ms: number): number => new Date(ms + DAY_MS / 2).setHours(0, 0, 0, 0);
+
+/** Round local times, a step apart, from the last one at or before `fromMs` to the first at or after `toMs`. */
+export function roundTimes(fromMs: number, toMs: number, stepMs: number): number[] {
+  const firstMs = fromMs - (wallClock(fromMs).getTime() % stepMs);
+  const times: number[] = [];
+  for (let ms = firstMs; times.length < 2 || (times.at(-1) ?? 0) < toMs; ms += stepMs)
+    times.push(stepMs < DAY_MS ? ms : nearestMidnight(ms));
+  return times;
+}
+
+export function moment(time: number | string): Html {
+  return html`<time datetime="${new Date(time).toISOString()}">${localTime(time)}</time>`;
 }
 
 export function plural(count: number, one: string, many = `${one}s`): string {
@@ -34,8 +77,12 @@ export function duration(ms: number): string {
     .join(' ');
 }
 
-/** Drops the seconds after the first minute, so that the text seldom changes under a reader. */
-export function ago(thenMs: number, nowMs: number): string {
+/** Drops the seconds after the first minute, so that the text seldom changes under a reader. A stale page hides it. */
+export function ago(thenMs: number, nowMs: number, lead = ''): Html {
   const ms = Math.max(0, nowMs - thenMs);
-  return `${duration(ms - (ms % (ms < MINUTE_MS ? 1000 : MINUTE_MS)))} ago`;
+  return html`<span class="if-live">${lead}${duration(ms - (ms % (ms < MINUTE_MS ? 1000 : MINUTE_MS)))} ago</span>`;
+}
+
+export function momentAndAge(time: number | string, nowMs: number): Html {
+  return html`${moment(time)}${ago(new Date(time).getTime(), nowMs, ', ')}`;
 }

@@ -67,6 +67,7 @@ test('the page follows light and dark, and goes visibly stale when the exporter 
   const still = await open(rig.url, { colorScheme: 'light', javaScriptEnabled: false });
   const both = (read) => Promise.all([live, still].map(read));
   const shown = (selector) => both((page) => page.locator(selector).first().isVisible());
+  const box = (selector) => live.locator(selector).boundingBox();
   const style = (page, selector, name) =>
     page.evaluate(`getComputedStyle(document.querySelector('${selector}')).${name}`);
   expect(await both((page) => style(page, 'body', 'backgroundColor'))).toEqual([
@@ -92,6 +93,13 @@ test('the page follows light and dark, and goes visibly stale when the exporter 
   expect(await both((page) => style(page, '#app .badge', 'filter'))).toEqual(['grayscale(1)', 'grayscale(1)']);
   expect(await style(live, '#vault .badge', 'filter')).toBe('none');
   expect(await live.text('#stale')).toContain('agent-gateway-exporter service status');
+  for (const text of await both((page) => page.text('main'))) expect(text).not.toContain(' ago');
+  expect(await live.text('#app')).toMatch(/\d\d:\d\d:\d\d/);
+  // Following the alarm's link leaves the incident in the clear, with room to read it.
+  await live.tap('#alarm a');
+  const [banners, incident] = [[await box('#stale'), await box('#alarm')], await box('#incidents')];
+  expect(Math.max(...banners.map(({ y, height }) => y + height))).toBeLessThanOrEqual(incident.y);
+  expect(incident.y).toBeLessThan(SCREENS.phone.viewport.height / 4);
   expect(await live.title()).toMatch(/^‼ 1 open incident · \? Stale/);
   expect(await faultsOf(live)).toEqual([]);
 });

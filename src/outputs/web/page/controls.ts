@@ -6,7 +6,7 @@ import { type DueReason, isFailing, isUnlocked } from '../../../model/states.ts'
 import { toneOf } from '../../coverage/tone.ts';
 import { type Html, html } from '../../html/html.ts';
 import { badge, evidenceOf, prose, sentence, stateBadge, table } from '../../html/parts.ts';
-import { ago, utc } from '../../html/time.ts';
+import { ago, moment, momentAndAge } from '../../html/time.ts';
 import { copyable } from './context.ts';
 import { nextStep } from './warnings.ts';
 
@@ -40,13 +40,17 @@ function findingOf(check: CheckName, view: CheckView, snapshot: Snapshot, brief 
   const evidence = html`<small class="evidence">${evidenceOf(result, copyable)}</small>`;
   if (brief && severity === 'none') return evidence;
   const past = lasts(check) && lastRunMs !== undefined && sinceMs !== undefined;
-  const since = sinceMs !== undefined && html`<p>Failing since ${utc(sinceMs)}, ${ago(sinceMs, snapshot.nowMs)}.</p>`;
+  const since = sinceMs !== undefined && html`<p>Failing since ${momentAndAge(sinceMs, snapshot.nowMs)}.</p>`;
   return html`${past && 'Last run: '}${sentence(result.reason)} ${result.cause === 'locked' && 'This is normal.'}
     ${evidence}${isFailing(severity) && [since, advice(result, snapshot)]}`;
 }
 
 function cells(view: CheckView, nowMs: number, finding: Html): Html {
-  const measured = view.lastRunMs === undefined ? 'never' : ago(view.lastRunMs, nowMs);
+  const { lastRunMs } = view;
+  const measured =
+    lastRunMs === undefined
+      ? 'never'
+      : html`${ago(lastRunMs, nowMs)}<span class="if-stale">${moment(lastRunMs)}</span>`;
   return html`<td>${stateOf(view)}</td><td class="soft">${measured}</td><td class="wide">${finding}</td>`;
 }
 

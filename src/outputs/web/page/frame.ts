@@ -3,7 +3,7 @@ import manifest from '../../../../package.json' with { type: 'json' };
 import { isFailure, type Tone } from '../../coverage/tone.ts';
 import { Html, html } from '../../html/html.ts';
 import { prose, SIGNS } from '../../html/parts.ts';
-import { utc } from '../../html/time.ts';
+import { moment } from '../../html/time.ts';
 import { copyable, type PageData, type Root } from './context.ts';
 import { type Headline, headlineOf } from './headline.ts';
 import { STYLE } from './style.ts';
@@ -66,10 +66,10 @@ export function renderPage(page: Page, { snapshot, simulated }: PageData, script
 <style>${new Html(STYLE)}</style><script>${new Html(script)}</script></head>
 <body>
 <header id="top" class="heading"><div><h1>Agent gateway status${simulated && ' (simulated gateway)'}</h1>
-<small>As of ${utc(snapshot.nowMs)} · ${manifest.name} ${manifest.version}</small></div><nav aria-label="Site" class="tabs">${tabs}</nav></header>
+<small>As of ${moment(snapshot.nowMs)} · ${manifest.name} ${manifest.version}</small></div><nav aria-label="Site" class="tabs">${tabs}</nav></header>
 <main id="main"><div id="banners">
 <div id="stale" role="alert" data-title="${title(failing && state, '? Stale')}" data-icon="${icon(failing ? tone : 'unproved')}"><p class="notice configuration"><b>Stale.</b>
-This page dates from ${utc(snapshot.nowMs)}, and proves nothing about now. ${prose(IF_STALE, copyable)}</p></div>
+This page dates from ${moment(snapshot.nowMs)}, and proves nothing about now. ${prose(IF_STALE, copyable)}</p></div>
 <div id="alarm" role="alert">${failing && summary(headline, page)}</div></div>
 <div id="calm" role="status">${home && !failing && summary(headline, page)}</div>
 ${page.body}</main><div id="copied" role="status"></div>

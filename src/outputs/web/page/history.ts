@@ -3,7 +3,7 @@ import { reportSchema } from '../../../model/report.ts';
 import { SEVERITY_CLASSES } from '../../../model/states.ts';
 import { type Html, html } from '../../html/html.ts';
 import { changeItem, changesTrust, incidentItem } from '../../html/reviews.ts';
-import { DAY_MS } from '../../html/time.ts';
+import { localDate, localDay } from '../../html/time.ts';
 import { type PageData, runLink } from './context.ts';
 import type { Page } from './frame.ts';
 import { KINDS_OF_RUN, runTable } from './runs.ts';
@@ -31,7 +31,7 @@ function select(name: string, label: string, values: readonly string[], chosen: 
 export function historyPage({ history }: PageData, query: URLSearchParams): Page {
   const [lane, severity] = [oneOf(LANES, query.get('lane')), oneOf(SEVERITY_CLASSES, query.get('class'))];
   const until = untilSchema.safeParse(query.get('until')).data;
-  const untilMs = until === undefined ? undefined : Date.parse(until) + (until.includes('T') ? 0 : DAY_MS - 1);
+  const untilMs = until === undefined ? undefined : (localDay(until)?.lastMs ?? Date.parse(until));
   const offset = countIn(query.get('skip'));
   const found = history.runs({ lane, severity, untilMs, offset, limit: PAGE_SIZE + 1 });
   const reports = found.slice(0, PAGE_SIZE);
@@ -41,7 +41,7 @@ export function historyPage({ history }: PageData, query: URLSearchParams): Page
   const filters = { lane, class: severity };
   const body = html`<h2>Runs</h2>${KINDS_OF_RUN}
     <form action="./history">${select('lane', 'Kind', LANES, lane)}${select('class', 'Severity class', SEVERITY_CLASSES, severity)}
-      <label>Up to (UTC) <input type="date" name="until" value="${until?.slice(0, 10)}"></label><button>Filter</button></form>
+      <label>Up to <input type="date" name="until" value="${untilMs !== undefined && localDate(untilMs)}"></label><button>Filter</button></form>
     ${reports.length > 0 ? runTable(reports) : html`<p>No run matches.</p>`}
     <nav aria-label="Pages" class="pages">${until && link('history', filters, 'Newest')}
       ${found.length > PAGE_SIZE && link('history', { ...filters, until: last, skip }, 'Older')}</nav>`;

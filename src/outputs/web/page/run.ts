@@ -6,7 +6,7 @@ import { type Html, html } from '../../html/html.ts';
 import { evidenceOf, prose, sentence, stateBadge, table, titleOf } from '../../html/parts.ts';
 import { incidentItem } from '../../html/reviews.ts';
 import { runBadge, runFinding } from '../../html/run.ts';
-import { ago, utc } from '../../html/time.ts';
+import { momentAndAge } from '../../html/time.ts';
 import { copyable, type PageData, runLink } from './context.ts';
 import type { Page } from './frame.ts';
 
@@ -32,7 +32,7 @@ export function runPage({ history, snapshot }: PageData, report: Report): Page {
   const rows = report.checks.filter(({ cause }) => cause !== 'other_lane').map(resultRow);
   const body = html`<div class="heading"><h2>Run ${copyable(run_id, 'run id')}</h2><a href="./${run_id}.json">This run as JSON</a></div>
     <dl><dt>Result</dt><dd>${runBadge(report)} ${runFinding(report)}</dd>
-      <dt>Started</dt><dd>${utc(time)}, ${ago(Date.parse(time), snapshot.nowMs)}</dd>
+      <dt>Started</dt><dd>${momentAndAge(time, snapshot.nowMs)}</dd>
       <dt>Kind</dt><dd>${KINDS[lane]}</dd><dt>Declared approval</dt><dd>${approval}</dd>
       ${trace_id && html`<dt>Trace</dt><dd>${copyable(trace_id, 'trace id')}</dd>`}
       ${repeats !== undefined && html`<dt>Like runs just before</dt><dd>${repeats}</dd>`}

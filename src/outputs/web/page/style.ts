@@ -34,6 +34,11 @@ button { cursor: pointer; }
 :is(.stale, .present:not(.scripted)) #stale { animation: reveal 0s var(--after) forwards; }
 :is(.stale, .present:not(.scripted)) #calm { animation: conceal 0s var(--after) forwards; }
 :is(.stale, .present:not(.scripted)) #controls :is(.proved, .locked) { animation: fade 0s var(--after) forwards; }
+/* An age is true only while the page is renewed. */
+.if-stale { visibility: hidden; font-size: 0; } .if-stale time { white-space: normal; }
+:is(.stale, html:not(.scripted)) .if-live { animation: unsay 0s var(--after, 15s) forwards; }
+:is(.stale, .present:not(.scripted)) .if-stale { animation: say 0s var(--after) forwards; }
+@keyframes say { to { visibility: visible; font-size: .85em; } } @keyframes unsay { to { visibility: hidden; font-size: 0; } }
 @keyframes reveal { to { height: auto; visibility: visible; } }
 @keyframes conceal { to { height: 0; overflow: hidden; visibility: hidden; } }
 @keyframes fade { to { filter: grayscale(1); text-decoration: line-through; } }
@@ -43,7 +48,9 @@ button { cursor: pointer; }
 @media (max-width: 44rem) { .track { grid-template-columns: 1fr auto; margin-top: .35rem; } .track :is(.chart, .axis) { grid-area: 2 / 1 / 3 / 3; }
   .track:has(.axis) { margin-top: 0; } .track:has(.axis) small { grid-row: 3; }
   #summary, #stale { font-size: .9rem; } #banners .notice { margin-top: .4rem; padding: .5rem .7rem; }
+  /* Two banners would fill the screen, so only the alarm stays in view. */
+  #banners { display: contents; } #alarm { position: sticky; z-index: 1; top: 0; }
   .canary { padding: .3rem 0 .3rem 1rem; border: 0; } .canary > *, .canary th { padding: 0; }
   .tabs { font-size: .85rem; } .tabs a { padding-inline: .45rem; } .outages .rest { flex: 1 0 40%; } }
-@media (max-height: 30rem) { #banners { position: static; } }
+@media (max-height: 30rem) { #banners, #alarm { position: static; } }
 `;

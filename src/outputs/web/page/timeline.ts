@@ -1,12 +1,12 @@
 import { CHECK_TITLES, CHECKS } from '../../../checks/registry.ts';
 import { type Failure, failuresOf, gapsOf, type Period } from '../../coverage/outages.ts';
-import { gridOver, percent, sharesOf, totalsOf } from '../../coverage/shares.ts';
+import { percent, sharesOf, totalsOf } from '../../coverage/shares.ts';
 import { type Span, spansOf } from '../../coverage/spans.ts';
 import { axis, chart, legend } from '../../html/chart.ts';
 import { type Html, html } from '../../html/html.ts';
 import { badge, stateBadge, table, titleOf } from '../../html/parts.ts';
 import { periodCells } from '../../html/periods.ts';
-import { DAY_MS, HOUR_MS, MINUTE_MS, plural, utc } from '../../html/time.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS, moment, plural, roundTimes, zoneAt } from '../../html/time.ts';
 import type { PageData } from './context.ts';
 
 const RANGES = [
@@ -41,23 +41,24 @@ function outages(spans: Span[]): Html {
 export function timeline({ snapshot, history }: PageData, rangeName: string | null): Html {
   const { nowMs, recordCreatedMs } = snapshot;
   const range = RANGES.find(({ name }) => name === rangeName) ?? RANGES[nowMs - recordCreatedMs < HOUR_MS ? 0 : 1];
-  const grid = gridOver(nowMs - range.lengthMs, nowMs, range.stepMs);
-  const segments = history.timeline(grid.startMs);
-  const fromMs = Math.max(grid.startMs, history.timelineStart() ?? nowMs);
+  const edges = roundTimes(nowMs - range.lengthMs, nowMs, range.stepMs);
+  const [startMs = nowMs] = edges;
+  const segments = history.timeline(startMs);
+  const fromMs = Math.max(startMs, history.timelineStart() ?? nowMs);
   const spans = spansOf(segments, fromMs, nowMs);
   const tracks = CHECKS.map((check) => {
     const { proved, failing, awake } = sharesOf(totalsOf(spans, check));
     const unused = snapshot.checks[check].result?.cause === 'not_configured' && proved + failing === 0;
     const share = unused ? 'not configured' : `${percent(proved, awake)} proved`;
     const label = `${CHECK_TITLES[check]}: ${share}, ${percent(failing, awake)} failing`;
-    return html`<div id="track-${check}" class="track"><span>${CHECK_TITLES[check]}</span>${chart(spans, check, grid, label)}<small>${share}</small></div>`;
+    return html`<div id="track-${check}" class="track"><span>${CHECK_TITLES[check]}</span>${chart(spans, check, edges, label)}<small>${share}</small></div>`;
   });
   const links = RANGES.map(
     ({ name, label }) =>
       html`<a href="./?range=${name}#timeline" aria-current="${String(name === range.name)}">${label}</a>`,
   );
   return html`<section id="timeline"><div class="heading"><h2>Timeline</h2><nav aria-label="Range" class="tabs">${links}</nav></div>
-    ${tracks}<div class="track"><small>UTC</small>${axis(grid)}</div>${legend()}
-    <p><small>Shares are of awake time since ${utc(fromMs)}. Time in which the exporter was not running is unproved.</small></p>
+    ${tracks}<div class="track"><small>${zoneAt(nowMs)}</small>${axis(edges)}</div>${legend()}
+    <p><small>Shares are of awake time since ${moment(fromMs)}. Time in which the exporter was not running is unproved.</small></p>
     <div id="outages"><h3>Outages</h3>${outages(spans)}</div></section>`;
 }

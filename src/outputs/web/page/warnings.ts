@@ -3,7 +3,7 @@ import { describeIncident, type Incident } from '../../../model/incident.ts';
 import type { Snapshot } from '../../../model/snapshot.ts';
 import { type Html, html } from '../../html/html.ts';
 import { badge, joined, prose, sentence } from '../../html/parts.ts';
-import { ago, utc } from '../../html/time.ts';
+import { momentAndAge } from '../../html/time.ts';
 import { copyable, runLink } from './context.ts';
 import { ownFaults } from './faults.ts';
 
@@ -19,10 +19,7 @@ function adviceFor({ id, kind, cause, next_step = '' }: Incident): string {
 
 function openIncident(incident: Incident, nowMs: number): Html {
   const { id, kind, time, run_id } = incident;
-  const facts = [
-    html`Open since ${utc(time)}, ${ago(Date.parse(time), nowMs)}`,
-    run_id && html`run ${runLink('./', run_id)}`,
-  ];
+  const facts = [html`Open since ${momentAndAge(time, nowMs)}`, run_id && html`run ${runLink('./', run_id)}`];
   return html`<li id="open-${id}">${badge(kind, 'security')} ${sentence(describeIncident(incident))}
     <p><small>${joined(facts)}</small></p>${nextStep(adviceFor(incident))}</li>`;
 }
