@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
@@ -87,6 +88,19 @@ test.each(['1.1', '1.0'])(
     expect(replies.join('').match(/200 OK/g)).toHaveLength(4);
   },
 );
+
+test('a flood on many connections at once is not read to its end', async () => {
+  const { status, socket } = await serve();
+  const clients = await Promise.all(Array.from({ length: 100 }, () => socket()));
+  await status('/metrics');
+  let parsed = 0;
+  const count = () => parsed++;
+  subscribe('http.server.request.start', count);
+  onTestFinished(() => unsubscribe('http.server.request.start', count));
+  for (const client of clients) client.resume().write(GET('/').repeat(1500));
+  await expect.poll(() => clients.every(({ destroyed }) => destroyed)).toBe(true);
+  expect([parsed > 0, parsed < 15_000, await status('/metrics')]).toEqual([true, true, 200]);
+});
 
 test('wrong passwords do not keep the right one out, and it is checked only once, reload or not', async () => {
   const { server, settings, status } = await serve({ users: new Map([['me', hashSync('right', 8)]]) });

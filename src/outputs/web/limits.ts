@@ -1,6 +1,6 @@
 // What keeps the checks going, and memory bounded, however many requests come. It promises no client a fair share.
 import type { Socket } from 'node:net';
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FastifyRequest, onRequestHookHandler } from 'fastify';
 
 export const MAX_CONNECTIONS = 200;
@@ -8,13 +8,23 @@ export const REQUEST_MS = 10_000;
 /** Longer than the usual scrape intervals, so that a scraper keeps its connection. */
 export const IDLE_MS = 75_000;
 const MAX_UNANSWERED = 8;
+const MAX_REFUSED_AT_ONCE = 10_000;
 
 const unanswered = new WeakMap<Socket, number>();
+let refused = 0;
+
+/** Node still parses the rest of that read, which can hold 2,000 requests. Many such reads at once would fill memory. */
+function cutOff({ socket, server: app }: FastifyRequest): void {
+  socket.destroy();
+  if (++refused === 1) setImmediate(() => (refused = 0));
+  if (refused === MAX_REFUSED_AT_ONCE) app.server.closeAllConnections();
+}
 
 /** Browsers and scrapers send one request at a time on a connection. Node would take any number, and hold them all. */
-export const limitPipelining: onRequestHookHandler = ({ socket }, reply, done) => {
+export const limitPipelining: onRequestHookHandler = (request, reply, done) => {
+  const { socket } = request;
   const count = (change: number) => unanswered.set(socket, (unanswered.get(socket) ?? 0) + change);
-  if (unanswered.get(socket) === MAX_UNANSWERED) return void socket.destroy();
+  if (unanswered.get(socket) === MAX_UNANSWERED) return cutOff(request);
   count(1);
   reply.raw.once('finish', () => count(-1));
   done();
@@ -25,7 +35,7 @@ let lastJob: Promise<unknown> = Promise.resolve();
 /** Runs costly work one job at a time, so that the checks get the thread in between. A client that has left costs none. */
 export function inTurn<Result>({ socket }: FastifyRequest, job: () => Result): Promise<Awaited<Result> | undefined> {
   const result = lastJob.then(
-    async (): Promise<Awaited<Result> | undefined> => (socket.destroyed ? undefined : await setImmediate().then(job)),
+    async (): Promise<Awaited<Result> | undefined> => (socket.destroyed ? undefined : await nextTurn().then(job)),
   );
   lastJob = result.catch(() => {});
   return result;
