@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Config, loadConfig } from '../config/load.ts';
+import { goesDirect, proxyVariable } from '../config/network.ts';
 import { readWebhookUrl } from '../config/notify.ts';
 import { loadWebConfig } from '../config/web.ts';
 import { UsageError } from '../model/errors.ts';
@@ -14,9 +15,18 @@ export interface Obstacles {
   programs: string[];
   /** The keys of the collectors and the webhook that seem to be on the local network. */
   endpoints: string[];
+  /** The variables that change what is sent from this shell, and that the agent would not get. */
+  variables: string[];
+  /** A call depends on a proxy that only this shell has the password of. */
+  proxyPassword: boolean;
 }
 
 export const PROTECTED_PATH_ADVICE = 'Move it, for instance under ~/.config or ~/Library/Application Support.';
+export const VARIABLE_ADVICE = 'The service goes by its config alone, so set the same there, under otlp or network.';
+export const PROXY_PASSWORD = {
+  detail: 'HTTPS_PROXY holds a password, which the service cannot be given',
+  fix: "Put the proxy's URL in a private file, and name that in network.proxy_file.",
+};
 export const BARE_PROGRAM_ADVICE = 'Give the program by its full path.';
 
 /** Every text in a config, by its key, so that a new key needs no entry here. */
@@ -42,14 +52,32 @@ function programsOffPath({ gateway, audit, notify }: Config): string[] {
   return Object.entries(programs).flatMap(([key, name]) => (name === undefined || isFound(name) ? [] : key));
 }
 
-function localEndpoints({ otlp, tracing, notify }: Config): string[] {
+function endpointsOf({ otlp, tracing, notify }: Config): [key: string, url: string][] {
   const webhook = notify.webhook_url_file && readWebhookUrl(notify.webhook_url_file);
   const urls = {
     'otlp.endpoint': otlp.endpoint,
     'tracing.endpoint': tracing.endpoint,
     'the URL in notify.webhook_url_file': webhook instanceof URL ? webhook.href : undefined,
   };
-  return Object.entries(urls).flatMap(([key, url]) => (url && looksLocalNetwork(url) ? key : []));
+  return textsIn(urls, '');
+}
+
+function needsProxyPassword(config: Config): boolean {
+  const { network, canaries } = config;
+  if (network.proxy || network.proxy_file || !proxyVariable('HTTPS_PROXY')?.includes('@')) return false;
+  const urls = [
+    ...endpointsOf(config).map(([, url]) => url),
+    ...canaries.flatMap((one) => ('url' in one ? one.url : [])),
+  ];
+  return urls.some((url) => !goesDirect(new URL(url)));
+}
+
+function shellOnlyVariables(): string[] {
+  const matters = (name: string, value: string) =>
+    name === 'NODE_OPTIONS'
+      ? /--use-\w+-ca/.test(value)
+      : value !== '' && /^OTEL_(EXPORTER_OTLP|RESOURCE|SERVICE)_/.test(name);
+  return Object.entries(process.env).flatMap(([name, value = '']) => (matters(name, value) ? name : []));
 }
 
 export async function findObstacles(command: AgentCommand): Promise<Obstacles> {
@@ -76,6 +104,8 @@ export async function findObstacles(command: AgentCommand): Promise<Obstacles> {
       return place ? { name, path, place } : [];
     }),
     programs: config ? programsOffPath(config) : [],
-    endpoints: config ? localEndpoints(config) : [],
+    endpoints: config ? endpointsOf(config).flatMap(([key, url]) => (looksLocalNetwork(url) ? key : [])) : [],
+    variables: shellOnlyVariables(),
+    proxyPassword: config !== undefined && needsProxyPassword(config),
   };
 }

@@ -29,9 +29,11 @@ function serveArguments(flags: ServiceFlags): string[] {
 }
 
 async function checkAccess(command: AgentCommand, flags: ServiceFlags): Promise<void> {
-  const { BARE_PROGRAM_ADVICE, findObstacles, PROTECTED_PATH_ADVICE } = await import('./agent-access.ts');
+  const { BARE_PROGRAM_ADVICE, findObstacles, PROTECTED_PATH_ADVICE, PROXY_PASSWORD, VARIABLE_ADVICE } = await import(
+    './agent-access.ts'
+  );
   const { LOCAL_NETWORK_ADVICE } = await import('../platform/launchd/privacy.ts');
-  const { paths, programs, endpoints } = await findObstacles(command);
+  const { paths, programs, endpoints, variables, proxyPassword } = await findObstacles(command);
   if (paths.length > 0 && !flags.allowProtectedPaths) {
     const list = paths.map(({ name, path, place }) => `${name} is in ${place} (${path})`).join('; ');
     throw new UsageError(
@@ -41,11 +43,13 @@ async function checkAccess(command: AgentCommand, flags: ServiceFlags): Promise<
   }
   if (programs[0])
     throw new UsageError(`${programs[0]} is not on launchd's PATH, so nothing was changed. ${BARE_PROGRAM_ADVICE}`);
+  if (proxyPassword) throw new UsageError(`${PROXY_PASSWORD.detail}, so nothing was changed. ${PROXY_PASSWORD.fix}`);
+  if (variables.length > 0) stderr(`warning: the service does not get ${variables.join(', ')}. ${VARIABLE_ADVICE}`);
   for (const key of endpoints) stderr(`warning: ${key} seems to be on the local network. ${LOCAL_NETWORK_ADVICE}`);
 }
 
 async function install(flags: ServiceFlags): Promise<void> {
-  const { logFile, plistFile, renderPlist } = await import('../platform/launchd/agent.ts');
+  const { agentEnvironment, logFile, plistFile, renderPlist } = await import('../platform/launchd/agent.ts');
   const { agentCommand, installService } = await import('../platform/launchd/install.ts');
   const command = agentCommand(inPackage('dist/main.js'), serveArguments(flags));
   await checkAccess(command, flags);
@@ -55,6 +59,8 @@ async function install(flags: ServiceFlags): Promise<void> {
   }
   await installService(command);
   stdout(`Installed ${plistFile()}\nIt logs to ${logFile()}\nSee that it runs: agent-gateway-exporter service status`);
+  const copied = Object.keys(agentEnvironment());
+  if (copied.length > 0) stdout(`It keeps ${copied.join(', ')} as set in this shell, until the next install.`);
   const config = absolute(flags['config.file']);
   const flag = config ? ` --config.file=${quote(config)}` : '';
   stdout(`Next, see that a notice reaches you: agent-gateway-exporter doctor --notify${flag}`);

@@ -2,7 +2,9 @@ import { hash } from 'node:crypto';
 import { dirname } from 'node:path';
 import type { CanaryId } from '../model/record.ts';
 import { listOf } from './canaries.ts';
+import { type NetworkConfig, resolveNetwork } from './network.ts';
 import { type NotifyConfig, resolveNotify } from './notify.ts';
+import { resolveOtlp } from './otlp.ts';
 import { otlpWarnings } from './otlp-warnings.ts';
 import {
   defaultCheckpoint,
@@ -29,6 +31,7 @@ export interface Config extends Pick<ConfigFile, 'unattended' | 'credentialed' |
   gateway: ConfigFile['gateway'] & { sp: string; home: string; checkpoint: string | false };
   state_dir: string;
   notify: NotifyConfig;
+  network: NetworkConfig;
   canaries: Canary[];
   upstreams: string[];
   audit: Checks['audit'];
@@ -70,10 +73,11 @@ export function resolveConfig(parsed: ConfigFile, file?: string): Config {
     gateway: { ...parsed.gateway, sp, home, checkpoint: checkpoint && resolvePath(checkpoint, base) },
     state_dir: resolvePath(parsed.state_dir ?? defaultStateDir(), base),
     notify: resolveNotify(parsed.notify, base),
+    network: resolveNetwork(parsed.network, base),
     unattended: parsed.unattended,
     credentialed: parsed.credentialed,
     history: parsed.history,
-    otlp: { ...parsed.otlp, headers_file: parsed.otlp.headers_file && resolvePath(parsed.otlp.headers_file, base) },
+    otlp: resolveOtlp(parsed.otlp, base),
     tracing: parsed.tracing,
     warnings: [...unusedTargets(parsed), ...otlpWarnings(parsed)],
     canaries: resolveCanaries(parsed),

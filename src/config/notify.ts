@@ -1,20 +1,23 @@
-import { readFileSync, statSync } from 'node:fs';
 import * as z from 'zod';
-import { describeError } from '../model/errors.ts';
+import { UsageError } from '../model/errors.ts';
 import { NOTIFIERS, type NotifierName } from '../model/notices.ts';
 import { commandLine, filePath, NOT_A_SECTION, seconds, section, url } from './fields.ts';
+import { readNamedFile } from './named-file.ts';
 import { resolvePath, resolveProgram } from './paths.ts';
 
-const MAX_URL_FILE_BYTES = 4096;
+const WEBHOOK_FORMATS = ['alertmanager', 'slack', 'discord', 'teams', 'google-chat', 'ntfy'] as const;
+export type WebhookFormat = (typeof WEBHOOK_FORMATS)[number];
 
 export const notifySection = section({
   desktop: z
     .boolean('must be true or false')
     .default(true)
     .describe('Show notices on this screen: a dialog for a security alert, and a banner for any other.'),
-  webhook_url_file: filePath
+  webhook_url_file: filePath.optional().describe('A file that holds a URL, to which each notice is posted.'),
+  webhook_format: z
+    .enum(WEBHOOK_FORMATS, `must be one of ${WEBHOOK_FORMATS.join(', ')}`)
     .optional()
-    .describe("A file that holds a URL, to which each notice is posted in Alertmanager's format."),
+    .describe("The body that the webhook gets. Default: by the URL's host, or else alertmanager."),
   command: commandLine.optional().describe("A program that gets each notice's JSON on stdin, run without a shell."),
   grace_seconds: z
     .record(z.string(), seconds(0, 604_800), NOT_A_SECTION)
@@ -40,11 +43,10 @@ export function notifierNames({ desktop, webhook_url_file: webhook, command }: N
 export function readWebhookUrl(file: string): URL | { fault: string } {
   const key = 'notify.webhook_url_file';
   try {
-    const stats = statSync(file);
-    if (!stats.isFile() || stats.size > MAX_URL_FILE_BYTES) return { fault: `${key} must be a file of at most 4 KiB` };
-    const parsed = url('loopback').safeParse(readFileSync(file, 'utf8').trim());
+    const parsed = url('loopback').safeParse(readNamedFile(key, file).trim());
     return parsed.success ? new URL(parsed.data) : { fault: `the URL in ${key} ${parsed.error.issues[0]?.message}` };
   } catch (error) {
-    return { fault: `${key} cannot be read: ${describeError(error)}` };
+    if (!(error instanceof UsageError)) throw error;
+    return { fault: error.message };
   }
 }

@@ -1,4 +1,5 @@
 import { SIGNALS, type Signal } from '../model/otlp.ts';
+import type { NetworkConfig } from './network.ts';
 import { isInTheClear, type OtlpSections } from './otlp.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
@@ -15,14 +16,20 @@ export interface Destination {
   gzip: boolean;
   timeoutMs: number;
   headersFile?: string;
+  network: NetworkConfig;
+  tls: TlsFiles;
+  attributes: Record<string, string>;
   /** Why nothing may be sent. */
   fault?: string;
 }
 
+/** A variable or a config key, by which a message names it. */
 interface Variable {
   name: string;
   value: string;
 }
+
+export type TlsFiles = Partial<Record<'ca' | 'cert' | 'key', Variable>>;
 
 /** An empty variable counts as unset. */
 function variable(name: string): Variable | undefined {
@@ -32,8 +39,23 @@ function variable(name: string): Variable | undefined {
 
 const ownVariable = (signal: Signal, key: string) => variable(`OTEL_EXPORTER_OTLP_${signal.toUpperCase()}_${key}`);
 
-export function exporterVariable(signal: Signal, key: string): Variable | undefined {
+function exporterVariable(signal: Signal, key: string): Variable | undefined {
   return ownVariable(signal, key) ?? variable(`OTEL_EXPORTER_OTLP_${key}`);
+}
+
+/** Both apply, and the signal's own comes last so that it wins. */
+export function headerVariables(signal: Signal): Variable[] {
+  return [variable('OTEL_EXPORTER_OTLP_HEADERS') ?? [], ownVariable(signal, 'HEADERS') ?? []].flat();
+}
+
+function tlsFilesOf(signal: Signal, otlp?: OtlpSections['otlp']): TlsFiles {
+  const configured = (key: 'cert_file' | 'key_file') =>
+    otlp?.[key] ? { name: `otlp.${key}`, value: otlp[key] } : undefined;
+  return {
+    ca: exporterVariable(signal, 'CERTIFICATE'),
+    cert: exporterVariable(signal, 'CLIENT_CERTIFICATE') ?? configured('cert_file'),
+    key: exporterVariable(signal, 'CLIENT_KEY') ?? configured('key_file'),
+  };
 }
 
 const wordIn = (found: Variable | undefined) => found?.value.toLowerCase();
@@ -63,7 +85,7 @@ function faultOf(signal: Signal, address: string, headersFile: string | undefine
   return undefined;
 }
 
-function destinationOf({ otlp, tracing }: OtlpSections, signal: Signal): Destination | undefined {
+function destinationOf({ otlp, tracing, network }: OtlpSections, signal: Signal): Destination | undefined {
   const exporters = wordIn(variable(`OTEL_${signal.toUpperCase()}_EXPORTER`)) ?? 'otlp';
   if (!exporters.split(/\s*,\s*/).includes('otlp')) return undefined;
   const forSpans = signal === 'traces' ? tracing.endpoint : undefined;
@@ -86,6 +108,9 @@ function destinationOf({ otlp, tracing }: OtlpSections, signal: Signal): Destina
     gzip: wordIn(exporterVariable(signal, 'COMPRESSION')) === 'gzip',
     timeoutMs: Number.isNaN(timeoutMs) ? DEFAULT_TIMEOUT_MS : Math.min(timeoutMs || MAX_TIMEOUT_MS, MAX_TIMEOUT_MS),
     headersFile,
+    network,
+    tls: tlsFilesOf(signal, trusted ? otlp : undefined),
+    attributes: otlp.attributes ?? {},
     fault: faultOf(signal, url, headersFile),
   };
 }

@@ -2,9 +2,23 @@ import * as z from 'zod';
 import { SIGNALS } from '../model/otlp.ts';
 import type { RecordState } from '../model/record.ts';
 import { isLoopback } from './address.ts';
-import { filePath, section, text, url } from './fields.ts';
+import { filePath, NOT_A_SECTION, section, text, url } from './fields.ts';
+import { machineName, NAME_SOURCES } from './machine-name.ts';
+import type { NetworkConfig } from './network.ts';
+import { resolvePath } from './paths.ts';
 
 const LIST = `must be a list of one or more of ${SIGNALS.join(', ')}`;
+
+/** A shell's or a device manager's placeholder, such as `${HOSTNAME}`, `{{serial}}` or `%SerialNumber%`. */
+const TEMPLATE = /[$`{}]|%\w+%|<.+>/;
+
+const filledIn = (advice: string) =>
+  text(255).refine((value) => !TEMPLATE.test(value), `holds a template, which is not expanded; ${advice}`);
+
+const attributeName = text(255).refine(
+  (name) => !/^service\.(name|version|instance\.id)$/.test(name),
+  'is set by the exporter; for the name of this machine, use otlp.instance or otlp.instance_from',
+);
 
 export const otlpSection = section({
   endpoint: url('anywhere')
@@ -16,11 +30,21 @@ export const otlpSection = section({
     .default([...SIGNALS])
     .describe('What is sent to the endpoint.'),
   headers_file: filePath.optional().describe('File with one Name=value header a line, such as a token.'),
-  instance: text(255)
+  cert_file: filePath.optional().describe('PEM file of a client certificate for the collector.'),
+  key_file: filePath.optional().describe("PEM file of that certificate's key."),
+  instance: filledIn('write the name out, or use otlp.instance_from')
     .optional()
     .describe(
       "This machine's name, as service.instance.id and in notices. Default: a random id that the record keeps.",
     ),
+  instance_from: z
+    .enum(NAME_SOURCES, 'must be hostname or serial')
+    .optional()
+    .describe('In place of instance, where each machine finds its own name, so that one config serves a fleet.'),
+  attributes: z
+    .record(attributeName, filledIn('write the value out'), NOT_A_SECTION)
+    .nullish()
+    .describe('More resource attributes, such as a team.'),
 });
 
 export const tracingSection = section({
@@ -30,6 +54,15 @@ export const tracingSection = section({
 export interface OtlpSections {
   otlp: z.output<typeof otlpSection>;
   tracing: z.output<typeof tracingSection>;
+  network: NetworkConfig;
+}
+
+export function resolveOtlp(otlp: OtlpSections['otlp'], base: string): OtlpSections['otlp'] {
+  const [headers_file, cert_file, key_file] = [otlp.headers_file, otlp.cert_file, otlp.key_file].map(
+    (file) => file && resolvePath(file, base),
+  );
+  const instance = otlp.instance_from ? machineName(otlp.instance_from) : otlp.instance;
+  return { ...otlp, headers_file, cert_file, key_file, instance };
 }
 
 /** This machine's name in OTLP and in notices. A host name often holds a person's name, so it is not the default. */
@@ -44,8 +77,14 @@ export function isInTheClear(address: string): boolean {
 }
 
 export function otlpFaults(config: OtlpSections): { path: string[]; message: string }[] {
+  const { headers_file, cert_file, key_file, instance, instance_from } = config.otlp;
   const message = 'must use https with otlp.headers_file, since headers go over plain HTTP only to loopback';
-  return (['otlp', 'tracing'] as const)
-    .filter((name) => config.otlp.headers_file && isInTheClear(config[name].endpoint ?? ''))
+  const faults = (['otlp', 'tracing'] as const)
+    .filter((name) => headers_file && isInTheClear(config[name].endpoint ?? ''))
     .map((name) => ({ path: [name, 'endpoint'], message }));
+  if (instance && instance_from)
+    faults.push({ path: ['otlp', 'instance_from'], message: 'takes the place of otlp.instance; remove one of them' });
+  if (cert_file && !key_file) faults.push({ path: ['otlp', 'cert_file'], message: 'needs otlp.key_file' });
+  if (key_file && !cert_file) faults.push({ path: ['otlp', 'key_file'], message: 'needs otlp.cert_file' });
+  return faults;
 }

@@ -2,6 +2,7 @@ import * as z from 'zod';
 
 import { canaryFaults, httpCanaries, listOf, sshCanaries } from './canaries.ts';
 import { alias, commandLine, filePath, NOT_A_SECTION, seconds, section, text, url } from './fields.ts';
+import { networkSection } from './network.ts';
 import { notifySection } from './notify.ts';
 import { otlpFaults, otlpSection, tracingSection } from './otlp.ts';
 
@@ -92,6 +93,7 @@ export const configSchema = z
       targets,
       checks,
       notify: notifySection,
+      network: networkSection,
       history: section({
         keep_days: z
           .int(DAYS)

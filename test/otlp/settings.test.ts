@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { resolveConfig } from '../../src/config/load.ts';
@@ -92,14 +93,28 @@ test.each([
   '\ufeff# Grafana\r\n\r\nAuthorization = "Basic YQ==" \r\nX-Org=1\r\n',
   'Authorization: Basic YQ==\nx-org: 1\n',
   'Authorization=Basic%20YQ==\nX-Org=1\n',
+  'Authorization=Basic%20YQ%3D%3D,X-Org=1',
+  'Authorization=Basic YQ==, X-Org=1',
+  '"Authorization=Basic%20YQ==,X-Org=1"',
+  'export OTEL_EXPORTER_OTLP_HEADERS="Authorization=Basic%20YQ==,X-Org=1"',
 ])('the headers file %j is read as meant', (content) => {
   expect(headersIn(content)).toEqual({ authorization: 'Basic YQ==', 'x-org': '1' });
 });
 
 test.each([
+  ['Authorization=Api-Token%20abc', 'Api-Token abc'],
+  ['Authorization=100%+a,b', '100%+a,b'],
+  ['Authorization=a,YQ==', 'a,YQ=='],
+  ['Authorization: Digest a=%41, b="2"', 'Digest a=%41, b="2"'],
+])('the line %j is one header', (line, authorization) => {
+  expect(headersIn(line)).toEqual({ authorization });
+});
+
+test.each([
   ['s3cr3t==', 'line 1 must be Name=value'],
   ['a=b\nBearer s3cr3t', 'line 2 must be Name=value'],
-  ['OTEL_EXPORTER_OTLP_HEADERS=a=s3cr3t', 'line 1 must be Name=value'],
+  ['OTEL_EXPORTER_OTLP_ENDPOINT=s3cr3t', 'line 1 must be Name=value'],
+  ['\na=s3cr3t%0D%0AHost: b', 'line 2 must be Name=value'],
   ['a=“s3cr3t”', 'line 1 must be Name=value, in plain ASCII'],
   [Buffer.from('a=s3cr3t', 'utf16le'), 'line 1 must be Name=value, in plain ASCII'],
   ['# s3cr3t\n', 'holds no header'],
@@ -107,4 +122,35 @@ test.each([
 ])('a wrong headers file is refused without being quoted (%#)', (content, words) => {
   expect(() => headersIn(content)).toThrow(words);
   expect(() => headersIn(content)).not.toThrow('s3cr3t');
+});
+
+test.each(['$'.concat('{HOSTNAME}'), 'mac-$SERIALNUMBER', '$(hostname)', '{{ serial }}', '%SerialNumber%', '<name>'])(
+  'the leftover template %s is refused',
+  (template) => {
+    expect(() => load({ otlp: { instance: template } })).toThrow('use otlp.instance_from');
+    expect(() => load({ otlp: { attributes: { owner: template } } })).toThrow('holds a template');
+  },
+);
+
+test.each([
+  [{ instance: 'a', instance_from: 'serial' }, 'remove one of them'],
+  [{ attributes: { 'service.instance.id': 'a' } }, 'is set by the exporter'],
+  [{ cert_file: 'a.pem' }, 'needs otlp.key_file'],
+])('otlp: %j is refused', (otlp, words) => {
+  expect(() => load({ otlp })).toThrow(words);
+});
+
+test('each machine finds its own name, and one that cannot is given no other', () => {
+  const PATH = tempDir();
+  const standIn = (name, output) => writeFileSync(join(PATH, name), `#!/bin/sh\necho '${output}'`, { mode: 0o755 });
+  const nameFrom = (instance_from) => load({ otlp: { instance_from } }, { PATH }).otlp.instance;
+  standIn('scutil', 'Local-Name');
+  standIn(
+    'ioreg',
+    '+-o J314sAP\n  {\n    "IOPlatformUUID" = "1-2"\n    "IOPlatformSerialNumber" = "C02XK0AAJG5J"\n  }',
+  );
+  expect(nameFrom('hostname')).toBe(process.platform === 'darwin' ? 'Local-Name' : hostname());
+  expect(nameFrom('serial')).toBe('C02XK0AAJG5J');
+  standIn('ioreg', '"IOPlatformSerialNumber" = ""');
+  expect(() => nameFrom('serial')).toThrow('does not tell its serial');
 });

@@ -27,7 +27,7 @@ function translate(metrics) {
 test.each(PROTOCOLS)('serve sends all three signals as %s, and nothing about the machine', async (protocol, type) => {
   const collector = await startCollector();
   const world = await startCanaryWorld({
-    otlp: { endpoint: collector.url, instance: 'laptop-0001' },
+    otlp: { endpoint: collector.url, instance: 'laptop-0001', attributes: { site: 'north', team: 'red' } },
     checks: { ssh_canary: [{ target_alias: 'canary-ssh' }, { target_alias: 'bastion' }] },
   });
   world.gateway.set({ keys: { '127.0.0.1': 'wrong' }, sshHosts: { 'canary-ssh': {}, bastion: {} } });
@@ -35,6 +35,8 @@ test.each(PROTOCOLS)('serve sends all three signals as %s, and nothing about the
     OTEL_EXPORTER_OTLP_PROTOCOL: protocol,
     OTEL_RESOURCE_ATTRIBUTES: 'team=blue%20sky',
     OTEL_NODE_RESOURCE_DETECTORS: 'all',
+    OTEL_TRACES_SAMPLER: 'always_off',
+    OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT: '3',
     OTEL_LOG_LEVEL: 'debug',
   };
   const exporter = await world.serve([], { env });
@@ -119,6 +121,7 @@ test.each(PROTOCOLS)('serve sends all three signals as %s, and nothing about the
       'service.name': 'agent-gateway-exporter',
       'service.version': expect.any(String),
       'service.instance.id': 'laptop-0001',
+      site: 'north',
       team: 'blue sky',
     });
   }

@@ -10,6 +10,8 @@ import { makeMac } from './mac.ts';
 const configure = (mac, more) => writeFileSync(mac.configFile, JSON.stringify({ ...JSON.parse(mac.config), ...more }));
 
 function stubEnv(env) {
+  // The commands that a test starts do not get the developer's variables either.
+  for (const name of Object.keys(process.env)) if (/proxy|cert|_ca$|^otel_/i.test(name)) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   onTestFinished(vi.unstubAllEnvs);
 }
@@ -126,4 +128,28 @@ test('an empty --web.config.file means none, and does not make the agent stale',
   const mac = await makeMac();
   await mac.install(['--web.config.file=']);
   expect((await mac.service(['status'])).stdout).not.toContain('stale');
+});
+
+test("the service gets the shell's proxy and authority, and doctor sees when it has not", async () => {
+  const [mac, { caFile }] = [await makeMac(), makeCertificate()];
+  const shell = { HTTPS_PROXY: 'http://127.0.0.1:1', NO_PROXY: 'example.test', NODE_EXTRA_CA_CERTS: caFile };
+  const variables = async () =>
+    (await diagnoseAgentAccess(mac.configFile)).filter(({ name }) => /variables/.test(name));
+  await mac.install();
+  stubEnv({ ...mac.env, ...shell });
+  expect(await variables()).toMatchObject([{ status: 'warning', detail: expect.stringContaining('HTTPS_PROXY') }]);
+  expect((await mac.install([], shell)).stdout).toContain('It keeps NODE_EXTRA_CA_CERTS, HTTPS_PROXY, NO_PROXY');
+  expect([mac.plist().EnvironmentVariables, await variables()]).toEqual([shell, []]);
+});
+
+test("a proxy's password and a collector's token reach no plist, and are not dropped without a word", async () => {
+  const mac = await makeMac();
+  const shell = { https_proxy: 'http://me:s3cr3t@127.0.0.1:1', OTEL_EXPORTER_OTLP_HEADERS: 'a=s3cr3t' };
+  configure(mac, { otlp: { endpoint: 'https://server.test' } });
+  const refused = await mac.install(['--dry-run'], shell);
+  expect(refused).toMatchObject({ code: 64, stderr: expect.stringContaining('network.proxy_file') });
+  configure(mac, { otlp: { endpoint: 'https://server.test' }, network: { proxy_file: 'proxy' } });
+  const taken = await mac.install(['--dry-run'], shell);
+  expect(taken).toMatchObject({ code: 0, stderr: expect.stringContaining('not get OTEL_EXPORTER_OTLP_HEADERS') });
+  expect(JSON.stringify([refused, taken])).not.toContain('s3cr3t');
 });

@@ -67,6 +67,7 @@ export async function startCollector({ status = 200, tls } = {}) {
     const body = headers['content-encoding'] === 'gzip' ? gunzipSync(raw) : raw;
     const signal = /(\w+)(\?.*)?$/.exec(path)?.[1];
     const request = { path, headers, body, signal, items: decode(signal, headers, body) };
+    if (!headers['content-length']) return response.writeHead(411).end();
     const answer = typeof collector.answer === 'function' ? collector.answer(request) : collector.answer;
     const reply = typeof answer === 'number' ? { status: answer } : answer;
     requests.push({ ...request, status: reply?.status });

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { tempDir } from './system.ts';
 
-/** A throwaway authority, and a certificate from it for localhost and 127.0.0.1. */
+/** A throwaway authority, and a certificate from it for localhost, 127.0.0.1 and `server.test`. */
 export function makeCertificate() {
   const dir = tempDir();
   const [caFile, caKey, certFile, keyFile] = ['ca.pem', 'ca.key', 'cert.pem', 'key.pem'].map((name) => join(dir, name));
@@ -11,7 +11,10 @@ export function makeCertificate() {
   const issue = (subject, cert, key, ...more) =>
     execFileSync('openssl', [...request, '-subj', subject, '-out', cert, '-keyout', key, ...more], { stdio: 'pipe' });
   issue('/CN=Throwaway test authority', caFile, caKey);
-  const extensions = ['subjectAltName=DNS:localhost,IP:127.0.0.1', 'basicConstraints=critical,CA:FALSE'];
+  const extensions = [
+    'subjectAltName=DNS:localhost,DNS:server.test,IP:127.0.0.1',
+    'basicConstraints=critical,CA:FALSE',
+  ];
   const signed = ['-CA', caFile, '-CAkey', caKey, ...extensions.flatMap((extension) => ['-addext', extension])];
   issue('/CN=localhost', certFile, keyFile, ...signed);
   const [ca, cert, key] = [caFile, certFile, keyFile].map((file) => readFileSync(file, 'utf8'));

@@ -8,7 +8,7 @@ import type { HttpCause } from './causes.ts';
 export async function checkHttpCanary(tools: Tools, run: RunInput, canary: HttpCanary): Promise<Verdict<HttpCause>> {
   const verdict = await sendCanary(tools, run, canary);
   if (verdict.cause !== 'receipt') return verdict;
-  const { outcome } = await callAnonymously(canary, tools.signal, run.id);
+  const { outcome } = await callAnonymously(canary, tools, run.id);
   if (outcome === 'admitted')
     return { ...verdict, cause: 'open_to_anyone', evidence: { ...verdict.evidence, request_id: null } };
   return { ...verdict, evidence: { ...verdict.evidence, refusal_attested: outcome === 'refused' } };

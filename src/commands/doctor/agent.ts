@@ -1,7 +1,15 @@
 import { UsageError } from '../../model/errors.ts';
+import { type AgentCommand, agentEnvironment } from '../../platform/launchd/agent.ts';
 import { LOCAL_NETWORK_ADVICE } from '../../platform/launchd/privacy.ts';
 import { installedCommand, type ServiceStatus, serviceStatus } from '../../platform/launchd/status.ts';
-import { BARE_PROGRAM_ADVICE, findObstacles, PROTECTED_PATH_ADVICE } from '../agent-access.ts';
+import {
+  BARE_PROGRAM_ADVICE,
+  findObstacles,
+  type Obstacles,
+  PROTECTED_PATH_ADVICE,
+  PROXY_PASSWORD,
+  VARIABLE_ADVICE,
+} from '../agent-access.ts';
 import { inPackage } from '../options.ts';
 import type { Diagnosis } from './diagnosis.ts';
 
@@ -12,6 +20,21 @@ function serviceState(): ServiceStatus['state'] | undefined {
     if (!(error instanceof UsageError)) throw error;
     return undefined;
   }
+}
+
+/** The other tests ran with this shell's variables, and say nothing of a service that has others. */
+function diagnoseVariables(found: Obstacles[], installed: AgentCommand | undefined): Diagnosis[] {
+  const name = 'agent_variables';
+  if (found.some(({ proxyPassword }) => proxyPassword)) return [{ name, status: 'failed', ...PROXY_PASSWORD }];
+  const here = agentEnvironment();
+  const there = installed?.environment ?? here;
+  const differing = Object.keys({ ...here, ...there }).filter((key) => here[key] !== there[key]);
+  const warning = (names: string[], detail: string, fix: string): Diagnosis[] =>
+    names.length > 0 ? [{ name, status: 'warning', detail: `${detail} ${names.join(', ')}`, fix }] : [];
+  return [
+    ...warning(differing, 'this shell and the service differ in', 'Run service install from this shell.'),
+    ...warning(found[0]?.variables ?? [], 'the service does not get', VARIABLE_ADVICE),
+  ];
 }
 
 /** What macOS keeps from the installed agent, and would keep from one that was installed with this config. */
@@ -52,5 +75,5 @@ export async function diagnoseAgentAccess(configFile: string | undefined): Promi
   );
   const open: Diagnosis = { name: 'agent_paths', status: 'ok', detail: 'no path is closed to a LaunchAgent' };
   const faults = [...denied, ...missing];
-  return [...(faults.length > 0 ? faults : [open]), ...local];
+  return [...(faults.length > 0 ? faults : [open]), ...local, ...diagnoseVariables(found, installed)];
 }

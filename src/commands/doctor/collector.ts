@@ -11,6 +11,7 @@ interface Trouble {
   signal: string;
   status: 'failed' | 'warning';
   reason: string;
+  fix?: string;
 }
 
 function fixFor(reason: string): string {
@@ -32,7 +33,7 @@ async function troubleWith(destination: Destination, context: Context): Promise<
   const outcome = await send({ ...destination, timeoutMs }, {}, instanceOf(context.config, record), context.signal);
   // Loki answers 422 to an export that is empty, which still shows that the way is open.
   if (outcome.kind !== 'accepted' && !outcome.reason.endsWith('422'))
-    return [{ signal, status: 'failed', reason: outcome.reason }];
+    return [{ signal, status: 'failed', reason: outcome.reason, fix: 'fix' in outcome ? outcome.fix : undefined }];
   // The service may fail where a terminal does not, and a collector may reject data though it takes an empty export.
   const failure = record.otlp[queue]?.failure;
   return failure
@@ -52,5 +53,5 @@ export async function diagnoseCollector(context: Context): Promise<Diagnosis> {
   const detail = [...new Set(troubles.map(({ reason }) => reason))]
     .map((reason) => `${list(troubles.filter((trouble) => trouble.reason === reason))}: ${reason}`)
     .join('; ');
-  return { name, status: worst.status, detail, fix: fixFor(worst.reason) };
+  return { name, status: worst.status, detail, fix: worst.fix ?? fixFor(worst.reason) };
 }

@@ -2,9 +2,11 @@ import { type AnonymousCall, callAnonymously } from '../../checks/http/anonymous
 import type { Context } from '../../runner/context.ts';
 import type { Diagnosis } from './diagnosis.ts';
 
-function judgeRefusal({ outcome, status }: AnonymousCall): Omit<Diagnosis, 'name'> {
+function judgeRefusal(call: AnonymousCall): Omit<Diagnosis, 'name'> {
+  if ('failure' in call) return { status: 'failed', detail: call.failure.reason, fix: call.failure.fix };
+  const { outcome, status } = call;
   if (outcome === 'refused') return { status: 'ok', detail: 'the canary refuses a call with no credential' };
-  if (typeof status === 'number' && status < 300) {
+  if (status < 300) {
     const fix = 'Use `agent-gateway-exporter canary http`, and see that no proxy adds the credential.';
     return { status: 'failed', detail: 'the canary accepts a call with no credential, so its 200 proves nothing', fix };
   }
@@ -28,7 +30,7 @@ export async function diagnoseCanaryRefusals({ config, signal }: Context, reques
     canaries.map(async (canary) => ({
       name,
       alias: canary.target_alias,
-      ...judgeRefusal(await callAnonymously(canary, signal)),
+      ...judgeRefusal(await callAnonymously(canary, { config, signal })),
     })),
   );
 }

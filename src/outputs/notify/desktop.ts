@@ -18,8 +18,7 @@ export function desktopNotifier(machine = process.platform === 'darwin' ? 'this 
     async send(notice, { signal, onLateFailure }) {
       const program = desktopProgram();
       if (!program) return MISSING;
-      const { title, body } = wordsOf(notice, machine);
-      const urgent = notice.class === 'security' && notice.status === 'firing';
+      const { title, body, urgent } = wordsOf(notice, machine);
       if (urgent && program === 'osascript') return dialog.show(title, body, signal, onLateFailure);
       return showBanner(program, { title, body, urgent }, signal);
     },

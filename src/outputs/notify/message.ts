@@ -26,11 +26,27 @@ function annotationsOf(notice: Notice, instance: string): Message {
 export interface Words {
   title: string;
   body: string;
+  /** It tells of a security alert. */
+  urgent: boolean;
+}
+
+/** The text as `encode` writes it, cut if need be to so many bytes. */
+export function shortened(text: string, maxBytes: number, encode = (plain: string) => plain): string {
+  const characters = [...text];
+  let result = encode(text);
+  for (let kept = maxBytes; Buffer.byteLength(result) > maxBytes; kept = Math.floor(kept * 0.95))
+    result = encode(`${characters.slice(0, kept).join('')}…\n\`${manifest.name} status\` has the rest.`);
+  return result;
 }
 
 export function wordsOf(notice: Notice, instance: string): Words {
   const { summary, description } = annotationsOf(notice, instance);
-  const titled = (what: string, ...lines: string[]) => ({ title: `Agent gateway: ${what}`, body: lines.join('\n') });
+  const urgent = notice.class === 'security' && notice.status === 'firing';
+  const titled = (what: string, ...lines: string[]) => ({
+    title: `Agent gateway: ${what}`,
+    body: lines.join('\n'),
+    urgent,
+  });
   if (notice.alert === TEST) return titled('test', summary, description);
   if (notice.status === 'resolved')
     return titled(notice.incident ? 'incident accepted' : 'recovered', `It was: ${summary}`);

@@ -19,9 +19,9 @@ export type Outcome =
   /** The content is at fault, in whole or in part, and must not be sent again. */
   | { kind: 'rejected'; reason: string; dropped: number }
   /** The set-up is at fault: the address, the protocol or the token. */
-  | { kind: 'refused'; reason: string; itemsInDoubt?: number }
+  | { kind: 'refused'; reason: string; fix?: string; itemsInDoubt?: number }
   | { kind: 'busy'; reason: string; retryAfterMs: number; itemsInDoubt?: number }
   /** No collector answered, as on a laptop that is offline or behind a hotel's sign-in page. */
-  | { kind: 'unreachable'; reason: string };
+  | { kind: 'unreachable'; reason: string; fix?: string };
 
 export type Failure = Exclude<Outcome, { kind: 'accepted' }>;

@@ -1,4 +1,5 @@
-import { core, type logs, type resources } from '@opentelemetry/sdk-node';
+import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
+import { logs, type resources } from '@opentelemetry/sdk-node';
 import type { HistoryEvent } from '../../model/events.ts';
 import type { Result } from '../../model/result.ts';
 import { isFailing, type SeverityClass } from '../../model/states.ts';
@@ -58,28 +59,34 @@ function entryOf(event: HistoryEvent): Entry {
   }
 }
 
-export function logRecordOf(event: HistoryEvent, resource: resources.Resource): logs.ReadableLogRecord {
-  const { level, body, attributes, traceId, result } = entryOf(event);
-  const { id, head_sequence, head_hash } = event;
-  const eventName = `agent_gateway.${event.type}`;
-  const time = core.millisToHrTime(Date.parse(event.time));
-  return {
-    eventName,
-    hrTime: time,
-    hrTimeObserved: time,
-    severityText: level,
-    severityNumber: SEVERITY_NUMBERS[level],
-    body,
-    // The name is an attribute as well, for backends that are older than the field.
-    attributes: {
-      'log.record.uid': id,
-      'event.name': eventName,
-      ...attributes,
-      ...prefixed({ head_sequence, head_hash }),
-    },
-    spanContext: traceId ? spanContextOf(traceId, result) : undefined,
-    resource,
-    instrumentationScope: SCOPE,
-    droppedAttributesCount: 0,
+export function logRecordsOf(events: HistoryEvent[], resource: resources.Resource): logs.ReadableLogRecord[] {
+  const records: logs.ReadableLogRecord[] = [];
+  const collect = {
+    onEmit: (record: logs.SdkLogRecord) => records.push(record),
+    async forceFlush() {},
+    async shutdown() {},
   };
+  const logger = new logs.LoggerProvider({ resource, processors: [collect] }).getLogger(SCOPE.name, SCOPE.version);
+  for (const event of events) {
+    const { level, body, attributes, traceId, result } = entryOf(event);
+    const { id, head_sequence, head_hash } = event;
+    const [eventName, time] = [`agent_gateway.${event.type}`, new Date(event.time)];
+    logger.emit({
+      eventName,
+      timestamp: time,
+      observedTimestamp: time,
+      severityText: level,
+      severityNumber: SEVERITY_NUMBERS[level],
+      body,
+      // The name is an attribute as well, for backends that are older than the field.
+      attributes: {
+        'log.record.uid': id,
+        'event.name': eventName,
+        ...attributes,
+        ...prefixed({ head_sequence, head_hash }),
+      },
+      context: traceId ? trace.setSpanContext(ROOT_CONTEXT, spanContextOf(traceId, result)) : ROOT_CONTEXT,
+    });
+  }
+  return records;
 }

@@ -1,5 +1,4 @@
-import { ValueType } from '@opentelemetry/api';
-import { core, metrics } from '@opentelemetry/sdk-node';
+import { core, metrics, type resources } from '@opentelemetry/sdk-node';
 import type { CheckName } from '../../checks/registry.ts';
 import { METRIC_PREFIX, METRICS, type MetricName } from '../../model/metrics.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
@@ -9,28 +8,38 @@ import { SCOPE } from './attributes.ts';
 /** Counters that the record keeps. The others start with the process. */
 const LASTING: MetricName[] = ['app_launches_total', 'exporter_otlp_dropped_total'];
 
+class OnDemandReader extends metrics.MetricReader {
+  protected async onForceFlush(): Promise<void> {}
+  protected async onShutdown(): Promise<void> {}
+}
+
 /**
- * The series of /metrics. They are made without the SDK's instruments, which would repeat a series that has ended.
+ * The series of /metrics. Each export has a provider of its own, since one that lasts repeats a series that has ended.
  * The names are Prometheus's own and there is no unit, so its translation adds no suffix.
  */
-export function metricsOf(snapshot: Snapshot<CheckName>): metrics.ScopeMetrics {
-  const endTime = core.millisToHrTime(snapshot.nowMs);
-  const all = samplesOf(snapshot).map(([name, samples]): metrics.MetricData => {
-    const { help, labels } = METRICS[name];
-    const startMs = LASTING.includes(name) ? snapshot.recordCreatedMs : Math.floor(performance.timeOrigin);
-    const startTime = core.millisToHrTime(Math.min(startMs, snapshot.nowMs));
-    const data = {
-      descriptor: { name: METRIC_PREFIX + name, description: help, unit: '', valueType: ValueType.DOUBLE },
-      aggregationTemporality: metrics.AggregationTemporality.CUMULATIVE,
-      dataPoints: samples.map(([values, value]) => {
-        const attributes = Object.fromEntries(labels.map((label, index) => [label, values[index]]));
-        return { attributes, startTime, endTime, value };
-      }),
-    };
-    return name.endsWith('_total')
-      ? { ...data, dataPointType: metrics.DataPointType.SUM, isMonotonic: true }
-      : { ...data, dataPointType: metrics.DataPointType.GAUGE };
-  });
+export async function metricsOf(
+  snapshot: Snapshot<CheckName> | undefined,
+  resource: resources.Resource,
+): Promise<metrics.ResourceMetrics> {
+  if (!snapshot) return { resource, scopeMetrics: [] };
+  const reader = new OnDemandReader();
   // A collector makes the scope's version a label, and an upgrade would then start every series anew.
-  return { scope: { name: SCOPE.name }, metrics: all };
+  const meter = new metrics.MeterProvider({ resource, readers: [reader] }).getMeter(SCOPE.name);
+  for (const [name, samples] of samplesOf(snapshot)) {
+    const { help: description, labels } = METRICS[name];
+    const create = name.endsWith('_total') ? 'createObservableCounter' : 'createObservableGauge';
+    meter[create](METRIC_PREFIX + name, { description }).addCallback((result) => {
+      for (const [values, value] of samples)
+        result.observe(value, Object.fromEntries(labels.map((label, index) => [label, values[index]])));
+    });
+  }
+  const { resourceMetrics } = await reader.collect();
+  // The SDK dates a sum from the making of its provider, which a backend would read as a reset at every export.
+  for (const { descriptor, dataPoints } of resourceMetrics.scopeMetrics.flatMap((scope) => scope.metrics)) {
+    const lasting = LASTING.some((name) => descriptor.name === METRIC_PREFIX + name);
+    const startMs = Math.min(lasting ? snapshot.recordCreatedMs : Math.floor(performance.timeOrigin), snapshot.nowMs);
+    const times = { startTime: core.millisToHrTime(startMs), endTime: core.millisToHrTime(snapshot.nowMs) };
+    for (const point of dataPoints) Object.assign(point, times);
+  }
+  return resourceMetrics;
 }

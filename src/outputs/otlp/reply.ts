@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { Reply } from '../../delivery/http.ts';
 import type { Outcome } from './content.ts';
 
 const RETRYABLE = [429, 502, 503, 504];
@@ -6,25 +6,11 @@ const RETRYABLE = [429, 502, 503, 504];
 const REFUSALS = [401, 403, 404, 405, 407, 415];
 /** Go's servers and nginx answer 400 to a fault in the TLS set-up, with words that tell it from bad content. */
 const TLS_COMPLAINT = /to (an )?HTTPS (server|port)|SSL certificate/;
-const MAX_RETRY_AFTER_MS = 3_600_000;
-
-export interface Reply {
-  status: number;
-  headers: IncomingHttpHeaders;
-  body: Buffer;
-  /** How many items a partial success names. */
-  rejected: number;
-}
-
-function retryAfterMs(header = ''): number {
-  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Math.min(ms || 0, MAX_RETRY_AFTER_MS);
-}
 
 /** What OTLP says to do after a reply to an export of `size` items. */
-export function judgeReply({ status, headers, body, rejected }: Reply, size: number): Outcome {
+export function judgeReply({ status, headers, body, retryAfterMs }: Reply, size: number, rejected: number): Outcome {
   const reason = `the collector answered ${status}`;
-  if (RETRYABLE.includes(status)) return { kind: 'busy', reason, retryAfterMs: retryAfterMs(headers['retry-after']) };
+  if (RETRYABLE.includes(status)) return { kind: 'busy', reason, retryAfterMs };
   if (REFUSALS.includes(status)) return { kind: 'refused', reason, itemsInDoubt: size };
   if (status === 400 && TLS_COMPLAINT.test(body.toString()))
     return { kind: 'refused', reason: `${reason}, and wants https or a client certificate`, itemsInDoubt: size };

@@ -1,65 +1,110 @@
-import { OTLPLogExporter as JsonLogs } from '@opentelemetry/exporter-logs-otlp-http';
-import { OTLPLogExporter as ProtobufLogs } from '@opentelemetry/exporter-logs-otlp-proto';
-import { OTLPMetricExporter as JsonMetrics } from '@opentelemetry/exporter-metrics-otlp-http';
-import { OTLPMetricExporter as ProtobufMetrics } from '@opentelemetry/exporter-metrics-otlp-proto';
-import { OTLPTraceExporter as JsonTraces } from '@opentelemetry/exporter-trace-otlp-http';
-import { OTLPTraceExporter as ProtobufTraces } from '@opentelemetry/exporter-trace-otlp-proto';
-import { JsonLogsSerializer, ProtobufLogsSerializer } from '@opentelemetry/otlp-transformer';
-import { resources } from '@opentelemetry/sdk-node';
-import type { Destination } from '../../config/otlp-destinations.ts';
+import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { gzipSync } from 'node:zlib';
+import {
+  JsonLogsSerializer,
+  JsonMetricsSerializer,
+  JsonTraceSerializer,
+  ProtobufLogsSerializer,
+  ProtobufMetricsSerializer,
+  ProtobufTraceSerializer,
+} from '@opentelemetry/otlp-transformer';
+import { core, resources } from '@opentelemetry/sdk-node';
+import { type Destination, headerVariables } from '../../config/otlp-destinations.ts';
+import { readHeaders } from '../../config/otlp-headers.ts';
+import { post } from '../../delivery/http.ts';
+import { UsageError } from '../../model/errors.ts';
 import { SCOPE } from './attributes.ts';
 import type { Content, Outcome } from './content.ts';
-import { logRecordOf } from './logs.ts';
+import { logRecordsOf } from './logs.ts';
 import { metricsOf } from './metrics.ts';
-import { type Export, request } from './request.ts';
+import { judgeReply } from './reply.ts';
 import { spansOf } from './spans.ts';
 
+const SERIALIZERS = {
+  json: { logs: JsonLogsSerializer, traces: JsonTraceSerializer, metrics: JsonMetricsSerializer },
+  protobuf: { logs: ProtobufLogsSerializer, traces: ProtobufTraceSerializer, metrics: ProtobufMetricsSerializer },
+};
+
+const serializersOf = ({ json }: Destination) => SERIALIZERS[json ? 'json' : 'protobuf'];
+
 /** Of the SDK's detectors only that for the variables is used. The others add the user name, the host and paths. */
-function resourceOf(instance: string): resources.Resource {
+function resourceOf({ attributes }: Destination, instance: string): resources.Resource {
   const own = { 'service.name': SCOPE.name, 'service.version': SCOPE.version, 'service.instance.id': instance };
-  return resources.resourceFromAttributes(own).merge(resources.detectResources({ detectors: [resources.envDetector] }));
+  const fromVariables = resources.detectResources({ detectors: [resources.envDetector] });
+  return resources.resourceFromAttributes({ ...attributes, ...own }).merge(fromVariables);
 }
 
-/** The three replies differ only in the name of the count, which protobuf does not carry. */
-function rejectedIn(body: Uint8Array, json: boolean): number {
+/** `size` counts points, log records or spans. */
+async function serialize(
+  to: Destination,
+  content: Content,
+  instance: string,
+): Promise<{ size: number; body?: Uint8Array }> {
+  const [resource, serializers] = [resourceOf(to, instance), serializersOf(to)];
+  if (to.signal === 'logs') {
+    const records = logRecordsOf(content.events ?? [], resource);
+    return { size: records.length, body: serializers.logs.serializeRequest(records) };
+  }
+  if (to.signal === 'traces') {
+    const spans = spansOf(content.reports ?? [], resource);
+    return { size: spans.length, body: serializers.traces.serializeRequest(spans) };
+  }
+  const data = await metricsOf(content.snapshot, resource);
+  const size = data.scopeMetrics.flatMap(({ metrics }) => metrics).reduce((sum, one) => sum + one.dataPoints.length, 0);
+  return { size, body: serializers.metrics.serializeRequest(data) };
+}
+
+function headersOf({ signal, headersFile, json, gzip }: Destination): Record<string, string> {
+  const fromVariables = headerVariables(signal).flatMap(({ name, value }) => {
+    const headers = Object.entries(core.parseKeyPairsIntoRecord(value));
+    try {
+      for (const [header, text] of headers) {
+        validateHeaderName(header);
+        validateHeaderValue(header, text);
+      }
+    } catch {
+      throw new UsageError(`${name} holds a character that a header cannot have`);
+    }
+    return headers;
+  });
+  return {
+    ...Object.fromEntries(fromVariables),
+    ...(headersFile && readHeaders(headersFile)),
+    'content-type': json ? 'application/json' : 'application/x-protobuf',
+    ...(gzip && { 'content-encoding': 'gzip' }),
+  };
+}
+
+/** The three replies differ only in the name of the count. */
+function rejectedIn(body: Uint8Array, to: Destination): number {
   try {
-    const { partialSuccess = {} } = (json ? JsonLogsSerializer : ProtobufLogsSerializer).deserializeResponse(body);
+    const { partialSuccess = {} } = serializersOf(to)[to.signal].deserializeResponse(body);
     return Number(Object.entries(partialSuccess).find(([key]) => key.startsWith('rejected'))?.[1]) || 0;
   } catch {
     return 0;
   }
 }
 
-function exportOf(
-  { signal, json }: Destination,
-  content: Content,
-  resource: resources.Resource,
-): Omit<Export, 'rejectedIn'> {
-  if (signal === 'logs') {
-    const records = (content.events ?? []).map((event) => logRecordOf(event, resource));
-    const Exporter = json ? JsonLogs : ProtobufLogs;
-    return { size: records.length, start: (options, done) => new Exporter(options).export(records, done) };
+/** One export. The record is the queue, so the SDK's own processors and exporters, which hold data in memory, are not used. */
+export async function send(to: Destination, content: Content, instance: string, signal: AbortSignal): Promise<Outcome> {
+  const { url, network, tls, timeoutMs, gzip, fault } = to;
+  try {
+    if (fault) throw new UsageError(fault);
+    const { size, body: plain = '' } = await serialize(to, content, instance);
+    const [headers, body] = [headersOf(to), gzip ? gzipSync(plain) : plain];
+    const answer = await post({
+      peer: 'the collector',
+      url: new URL(url),
+      headers,
+      body,
+      network,
+      tls,
+      timeoutMs,
+      signal,
+    });
+    return answer.kind === 'reply' ? judgeReply(answer, size, rejectedIn(answer.body, to)) : answer;
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    return { kind: 'refused', reason: error.message, fix: 'Mend that setting.' };
   }
-  if (signal === 'traces') {
-    const spans = (content.reports ?? []).flatMap((report) => spansOf(report, resource));
-    const Exporter = json ? JsonTraces : ProtobufTraces;
-    return { size: spans.length, start: (options, done) => new Exporter(options).export(spans, done) };
-  }
-  const scopeMetrics = content.snapshot ? [metricsOf(content.snapshot)] : [];
-  const Exporter = json ? JsonMetrics : ProtobufMetrics;
-  return {
-    size: scopeMetrics.flatMap(({ metrics }) => metrics.flatMap(({ dataPoints }) => dataPoints.map(() => 1))).length,
-    start: (options, done) => new Exporter(options).export({ resource, scopeMetrics }, done),
-  };
-}
-
-/** One export. The record is the queue, so the SDK's own processors, which hold data in memory, are not used. */
-export function send(
-  destination: Destination,
-  content: Content,
-  instance: string,
-  signal: AbortSignal,
-): Promise<Outcome> {
-  const made = exportOf(destination, content, resourceOf(instance));
-  return request(destination, { ...made, rejectedIn: (body) => rejectedIn(body, destination.json) }, signal);
 }

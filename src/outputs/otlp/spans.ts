@@ -1,5 +1,5 @@
-import { type Attributes, SpanKind, SpanStatusCode } from '@opentelemetry/api';
-import { core, type resources, type tracing } from '@opentelemetry/sdk-node';
+import { type Attributes, INVALID_SPAN_CONTEXT, ROOT_CONTEXT, SpanStatusCode, trace } from '@opentelemetry/api';
+import { type resources, tracing } from '@opentelemetry/sdk-node';
 import type { Report } from '../../model/report.ts';
 import type { Result } from '../../model/result.ts';
 import { isFailing } from '../../model/states.ts';
@@ -38,29 +38,29 @@ function stepsOf(report: Report): Step[] {
   return [{ name: `${lane}_run`, startMs, endMs, attributes, errorType: causeOfRun(report) }, ...children];
 }
 
-/** Spans are made from the stored report, so they keep their true times and hold nothing that it does not. */
-export function spansOf(report: Report, resource: resources.Resource): tracing.ReadableSpan[] {
-  const { trace_id, run_id } = report;
-  if (!trace_id) return [];
-  return stepsOf(report).map(({ name, result, startMs, endMs, attributes, errorType }) => ({
-    name,
-    kind: SpanKind.INTERNAL,
-    spanContext: () => spanContextOf(trace_id, result),
-    parentSpanContext: result && spanContextOf(trace_id),
-    startTime: core.millisToHrTime(startMs),
-    endTime: core.millisToHrTime(endMs),
-    duration: core.millisToHrTime(endMs - startMs),
-    status: errorType
-      ? { code: SpanStatusCode.ERROR, message: (result ?? report).reason }
-      : { code: SpanStatusCode.UNSET },
-    attributes: { ...prefixed({ run_id }), ...attributes, ...(errorType && { 'error.type': errorType }) },
-    links: [],
-    events: [],
-    ended: true,
+/** Spans are made from the stored reports, so they keep their true times and hold nothing that those do not. */
+export function spansOf(reports: Report[], resource: resources.Resource): tracing.ReadableSpan[] {
+  const spans: tracing.ReadableSpan[] = [];
+  let ids = INVALID_SPAN_CONTEXT;
+  const tracer = new tracing.BasicTracerProvider({
     resource,
-    instrumentationScope: SCOPE,
-    droppedAttributesCount: 0,
-    droppedEventsCount: 0,
-    droppedLinksCount: 0,
-  }));
+    idGenerator: { generateTraceId: () => ids.traceId, generateSpanId: () => ids.spanId },
+    // Evidence is sent whole, whatever the variables for sampling and limits say.
+    sampler: new tracing.AlwaysOnSampler(),
+    spanLimits: { attributeCountLimit: Infinity, attributeValueLengthLimit: Infinity },
+    spanProcessors: [{ onStart() {}, onEnd: (span) => spans.push(span), async forceFlush() {}, async shutdown() {} }],
+  }).getTracer(SCOPE.name, SCOPE.version);
+  for (const report of reports) {
+    const { trace_id, run_id } = report;
+    if (!trace_id) continue;
+    const inRoot = trace.setSpanContext(ROOT_CONTEXT, spanContextOf(trace_id));
+    for (const { name, result, startMs, endMs, attributes, errorType } of stepsOf(report)) {
+      ids = spanContextOf(trace_id, result);
+      const span = tracer.startSpan(name, { startTime: new Date(startMs) }, result ? inRoot : ROOT_CONTEXT);
+      span.setAttributes({ ...prefixed({ run_id }), ...attributes, 'error.type': errorType });
+      if (errorType) span.setStatus({ code: SpanStatusCode.ERROR, message: (result ?? report).reason });
+      span.end(new Date(endMs));
+    }
+  }
+  return spans;
 }

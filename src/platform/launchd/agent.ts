@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { build, parse } from 'plist';
 import * as z from 'zod';
+import { proxyVariable } from '../../config/network.ts';
 import { pathVariable } from '../../config/paths.ts';
 import { UsageError } from '../../model/errors.ts';
 
@@ -19,6 +20,8 @@ export interface AgentCommand {
   node: string;
   entry: string;
   args: string[];
+  /** The variables in the plist, for one that is installed. */
+  environment?: Record<string, string>;
 }
 
 export function flagOf({ args }: AgentCommand, name: string): string | undefined {
@@ -37,13 +40,20 @@ const LAUNCHER = [
   'exec "$@" >>"$log" 2>&1',
 ].join('; ');
 
-/** The variables that say where the gateway is, so that the agent watches the same one as a `check` in this shell. */
+/** Where the gateway is and how calls leave the machine, so that the agent does what `doctor` did in this shell. */
 export function agentEnvironment(): Record<string, string> {
-  const entries = ['SALLYPORT_HOME', 'SALLYPORT_SOCKET'].flatMap((name) => {
+  const paths = ['SALLYPORT_HOME', 'SALLYPORT_SOCKET', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE'].map((name) => {
     const path = pathVariable(name);
-    return path ? [[name, resolve(path)]] : [];
+    return [name, path && resolve(path)];
   });
-  return Object.fromEntries(entries);
+  const proxy = proxyVariable('HTTPS_PROXY');
+  const others = Object.entries({
+    // Anyone can read a plist, so a URL with a password stays out of it.
+    HTTPS_PROXY: proxy?.includes('@') ? undefined : proxy,
+    NO_PROXY: proxyVariable('NO_PROXY'),
+    NODE_USE_SYSTEM_CA: process.env.NODE_USE_SYSTEM_CA,
+  });
+  return Object.fromEntries([...paths, ...others].filter(([, value]) => value));
 }
 
 export function renderPlist({ node, entry, args }: AgentCommand): string {
@@ -65,13 +75,17 @@ export function renderPlist({ node, entry, args }: AgentCommand): string {
   })}\n`;
 }
 
-const Installed = z.object({ ProgramArguments: z.array(z.string()) });
+const Installed = z.object({
+  ProgramArguments: z.array(z.string()),
+  EnvironmentVariables: z.record(z.string(), z.string()).default({}),
+});
 
 /** The command in a plist that `renderPlist` wrote, or undefined for any other text. */
 export function parsePlist(text: string): AgentCommand | undefined {
   try {
-    const [, , , label, , node, entry, ...args] = Installed.parse(parse(text)).ProgramArguments;
-    return label === LABEL && node && entry ? { node, entry, args } : undefined;
+    const { ProgramArguments, EnvironmentVariables: environment } = Installed.parse(parse(text));
+    const [, , , label, , node, entry, ...args] = ProgramArguments;
+    return label === LABEL && node && entry ? { node, entry, args, environment } : undefined;
   } catch {
     return undefined;
   }

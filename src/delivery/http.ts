@@ -1,0 +1,157 @@
+import { once } from 'node:events';
+import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { unescape as percentDecode } from 'node:querystring';
+import type { SecureContext } from 'node:tls';
+import { HttpsProxyAgent } from 'https-proxy-agent';
+import manifest from '../../package.json' with { type: 'json' };
+import { goesDirect, type NetworkConfig, readProxy } from '../config/network.ts';
+import type { TlsFiles } from '../config/otlp-destinations.ts';
+import { errorCode, UsageError } from '../model/errors.ts';
+import { LOCAL_NETWORK_ADVICE } from '../platform/launchd/privacy.ts';
+import { secureContextOf } from './trust.ts';
+
+const MAX_REPLY_BYTES = 16_384;
+const MAX_RETRY_AFTER_MS = 3_600_000;
+
+export interface Post {
+  /** What to call the other side in a reason, such as `the webhook`. */
+  peer: string;
+  url: URL;
+  headers: Record<string, string>;
+  body: string | Uint8Array;
+  network: NetworkConfig;
+  tls?: TlsFiles;
+  timeoutMs: number;
+  signal: AbortSignal;
+}
+
+export interface Reply {
+  kind: 'reply';
+  status: number;
+  headers: IncomingHttpHeaders;
+  /** Its start. It is outside text, which may be searched and never shown. */
+  body: Buffer;
+  retryAfterMs: number;
+}
+
+/** `refused` is a fault in the set-up, and `unreachable` may be only the network. The words hold no URL or secret. */
+export interface NoReply {
+  kind: 'refused' | 'unreachable';
+  reason: string;
+  fix?: string;
+}
+
+const CHECK_PROXY = 'Check network.proxy or HTTPS_PROXY, or name the host in NO_PROXY.';
+
+/** By the system's code. A hotel's sign-in page shows a wrong certificate too, so none of these counts as `refused`. */
+const CAUSES: [code: RegExp, words: string, fix: string][] = [
+  [
+    /SELF_SIGNED|^UNABLE_TO_(GET_ISSUER|VERIFY)/,
+    'has a certificate from an authority that is not trusted',
+    "Put that authority's certificate in a PEM file, and name it in network.ca_file. The Keychain is not read.",
+  ],
+  [/^CERT_(HAS_EXPIRED|NOT_YET)/, 'has a certificate that is out of date', "Renew it, or set this machine's clock."],
+  [/ALTNAME/, 'has a certificate for another name', 'Use the name that is in its certificate.'],
+  [
+    /ALERT_(\w*CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)/,
+    'wants a client certificate, or does not take ours',
+    'For a collector, set otlp.cert_file and otlp.key_file to a certificate that it trusts.',
+  ],
+  [/^EPROTO$|^ERR_SSL/, 'does not agree on TLS', 'See whether that port takes https, or wants a client certificate.'],
+  [/^HPE_/, 'does not answer in HTTP/1.1', "Check the port. A collector's is usually 4318, and 4317 is for gRPC."],
+  [/^ECONNREFUSED/, 'refuses the connection', 'Check the port, and that the server runs.'],
+  [/^ECONNRESET/, 'closed the connection', 'See whether that port wants https or a client certificate.'],
+  [/^ENOTFOUND|^EAI_/, 'has a name that is not found', 'Check the name and the network, or set network.proxy.'],
+  [/^EHOSTUNREACH/, 'cannot be reached', LOCAL_NETWORK_ADVICE],
+  [/^timeout/, 'did not answer in time', 'Check the address and the network, or set network.proxy.'],
+];
+
+function noReply(peer: string, code: string): NoReply {
+  const [, words = 'cannot be reached', fix] = CAUSES.find(([known]) => known.test(code)) ?? [];
+  return { kind: 'unreachable', reason: `${peer} ${words} (${code})`, fix };
+}
+
+function refusedByProxy(peer: string, status: number): NoReply {
+  const fix = status === 407 ? 'Put its URL, with user name and password, in network.proxy_file.' : CHECK_PROXY;
+  const reason = `the proxy answered ${status} to a call for ${peer}`;
+  return { kind: status < 500 ? 'refused' : 'unreachable', reason, fix };
+}
+
+/** The password goes as a header, since the agent's debug log prints the URL. */
+function tunnel({ origin, username, password }: URL, secureContext: SecureContext | undefined, signal: AbortSignal) {
+  const credentials = Buffer.from(percentDecode(`${username}:${password}`)).toString('base64');
+  const headers = username ? { 'Proxy-Authorization': `Basic ${credentials}` } : {};
+  return new HttpsProxyAgent(origin, { headers, secureContext, signal });
+}
+
+function retryAfterMs(header = ''): number {
+  const ms = /^\d+(\.\d+)?$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return Math.min(ms || 0, MAX_RETRY_AFTER_MS);
+}
+
+async function read(response: IncomingMessage): Promise<Reply> {
+  const { statusCode: status = 0, headers } = response;
+  let body = Buffer.alloc(0);
+  try {
+    for await (const chunk of response) {
+      body = Buffer.concat([body, chunk]);
+      if (body.length > MAX_REPLY_BYTES) break;
+    }
+  } catch {
+    // The status has said whether the request was taken, and that stands if the rest is cut off.
+  }
+  return { kind: 'reply', status, headers, body, retryAfterMs: retryAfterMs(headers['retry-after']) };
+}
+
+/** Every call that the exporter makes by itself. It follows no redirect, which could carry the body to anywhere. */
+export async function post({
+  peer,
+  url,
+  headers,
+  body,
+  network,
+  tls,
+  timeoutMs,
+  signal,
+}: Post): Promise<Reply | NoReply> {
+  const ended = new AbortController();
+  const end = () => ended.abort();
+  const deadline = setTimeout(end, signal.aborted ? 0 : timeoutMs);
+  signal.addEventListener('abort', end);
+  let proxy: URL | undefined;
+  let proxyStatus: number | undefined;
+  try {
+    proxy = goesDirect(url) ? undefined : readProxy(network);
+    const secure = url.protocol === 'https:';
+    const secureContext = secure ? secureContextOf(network, tls) : undefined;
+    const options = {
+      method: 'POST',
+      headers: {
+        'user-agent': `${manifest.name}/${manifest.version}`,
+        ...headers,
+        'content-length': Buffer.byteLength(body),
+      },
+      agent: proxy ? tunnel(proxy, secureContext, ended.signal) : false,
+      secureContext,
+      // NODE_TLS_REJECT_UNAUTHORIZED=0 in a shell would pass `doctor` for what the service cannot reach.
+      rejectUnauthorized: true,
+      signal: ended.signal,
+    };
+    const request = (secure ? https : http).request(url, options).on('error', () => {});
+    request.on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
+      proxyStatus = statusCode;
+    });
+    const [response] = await once(request.end(body), 'response', { signal: ended.signal });
+    return proxyStatus && proxyStatus !== 200 ? refusedByProxy(peer, proxyStatus) : await read(response);
+  } catch (error) {
+    if (error instanceof UsageError) return { kind: 'refused', reason: error.message, fix: 'Mend that setting.' };
+    if (proxyStatus && proxyStatus !== 200) return refusedByProxy(peer, proxyStatus);
+    const code = ended.signal.aborted ? 'timeout' : errorCode(error);
+    return proxy && !proxyStatus ? { ...noReply('the proxy', code), fix: CHECK_PROXY } : noReply(peer, code);
+  } finally {
+    clearTimeout(deadline);
+    signal.removeEventListener('abort', end);
+    end();
+  }
+}
