@@ -43,16 +43,13 @@ route:
       routes:
         # Laptops share their canaries, so one outage is one notification. They find it at different times,
         # hence the slow updates.
-        - &shared-canary
-          matchers: [alertname =~ "AgentGatewayCanary.+"]
+        - matchers: [alertname = AgentGatewayCanaryUnavailable]
           group_by: [alertname, canary]
           group_interval: 1h
 
     - matchers: [severity_class = configuration]
       receiver: configuration
       repeat_interval: ${duration(CLASSES.configuration.repeatSeconds)}
-      routes:
-        - *shared-canary
 
     - matchers: [severity_class = informational]
       receiver: informational

@@ -1,4 +1,5 @@
-# The Prometheus that the agents write to. Start it with --web.enable-remote-write-receiver.
+# The Prometheus that the agents write to. Start it with --web.enable-remote-write-receiver, and with
+# --storage.tsdb.retention.time=400d: by default it forgets a laptop's evidence after 15 days.
 global:
   evaluation_interval: 1m
 

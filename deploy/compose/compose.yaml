@@ -14,8 +14,8 @@ services:
     command:
       - --config.file=/etc/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus
-      # The rules look back 30 days.
-      - --storage.tsdb.retention.time=35d
+      # A year's review, and the time to hold it. The rules need 30 days.
+      - --storage.tsdb.retention.time=400d
       - --web.external-url=http://127.0.0.1:9090
     ports: ["127.0.0.1:9090:9090"]
     volumes:

@@ -1,6 +1,8 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ALERTMANAGER_CONFIG, startAlertmanager } from '../support/alertmanager.ts';
-import { run } from '../support/system.ts';
+import { ROOT, run } from '../support/system.ts';
 import { ALERTS } from './rules.ts';
 
 function labelsOf(name: string, instance: string) {
@@ -48,14 +50,38 @@ test('each alert reaches the webhook of its class, and an informational one reac
   ]);
 });
 
-test.each(['CanaryUnavailable', 'CanaryMisconfigured'])('%s on fifty laptops is one notification', async (name) => {
+test("a canary's outage on fifty laptops is one notification", async () => {
   const alertmanager = await fire(
     Array.from({ length: 100 }, (_, index) => ({
-      ...labelsOf(name, `mac-${index % 50}`),
+      ...labelsOf('CanaryUnavailable', `mac-${index % 50}`),
       check: index < 50 ? 'http' : 'ssh',
     })),
   );
   await expect.poll(() => alertmanager.notifications.map(({ alerts }) => alerts.length)).toEqual([100]);
+});
+
+test("a second laptop's 401 does not wait for the update about the first", async () => {
+  const alertmanager = await fire(
+    ['mac-1', 'mac-2'].map((instance) => ({ ...labelsOf('CanaryMisconfigured', instance), canary: 'staging' })),
+  );
+  await expect
+    .poll(() => alertmanager.notifications.map(({ groupLabels }) => groupLabels.instance).sort())
+    .toEqual(['mac-1', 'mac-2']);
+});
+
+test('the silence for a retired laptop hides no security alert, and no other laptop', async () => {
+  const alertmanager = await fire(
+    ['laptop-0001', 'laptop-0002'].flatMap((mac) => NAMES.map((name) => labelsOf(name, mac))),
+  );
+  const [command] = readFileSync(join(ROOT, 'docs/team.md'), 'utf8').match(/amtool .*silence add.*/);
+  const { code, stderr } = await run('sh', ['-c', command.replace('http://127.0.0.1:9093', alertmanager.url)]);
+  expect(code, stderr).toBe(0);
+  const alerts = await alertmanager.held();
+  expect(alerts).toHaveLength(2 * NAMES.length);
+  for (const { labels, status } of alerts) {
+    const hidden = labels.instance === 'laptop-0001' && labels.severity_class !== 'security';
+    expect(status.silencedBy.length > 0, labels.alertname).toBe(hidden);
+  }
 });
 
 test('a second canary that fails does not wait for the update about the first', async () => {

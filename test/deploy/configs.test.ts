@@ -2,6 +2,7 @@ import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { configSchema } from '../../src/config/schema.ts';
 import { RULE_FILES } from '../alerts/rules.ts';
 import { ROOT, run, tempDir } from '../support/system.ts';
 
@@ -37,6 +38,13 @@ test.each(Object.entries(services))('%s is pinned, published on loopback and mou
 
 test("Prometheus's container finds its config and every rule file", async () => {
   await expectRulesLoaded(join(containerRoot(services.prometheus), configFile(services.prometheus)));
+});
+
+test('the server keeps evidence for as long as a laptop does', () => {
+  const flag = `--storage.tsdb.retention.time=${configSchema.parse({}).history.keep_days}d`;
+  expect(services.prometheus.command).toContain(flag);
+  for (const file of ['deploy/agent/central.yml', 'docs/monitoring.md'])
+    expect(readFileSync(join(ROOT, file), 'utf8')).toContain(flag);
 });
 
 test("Alertmanager's container finds its config", async () => {
