@@ -1,17 +1,19 @@
 // The layers of src/, which `npm run lint` checks. Each folder may import itself and what is listed for it.
 const BASE = ['model/', 'config/', 'platform/', 'gateway/'];
+const CORE = [...BASE, 'checks/', 'record/', 'alerting/', 'assess/', 'runner/', 'delivery/'];
 const MAY_IMPORT = {
   model: [],
   config: ['model/'],
   platform: ['model/', 'config/'],
   gateway: ['model/', 'config/', 'platform/'],
-  delivery: BASE,
   checks: [...BASE, 'delivery/http.ts'],
   record: ['model/', 'platform/file-', 'platform/system.ts'],
-  runner: [...BASE, 'checks/', 'record/'],
-  alerting: [...BASE, 'checks/', 'record/', 'runner/'],
-  outputs: [...BASE, 'checks/', 'record/', 'runner/', 'alerting/', 'delivery/'],
-  commands: [...BASE, 'checks/', 'record/', 'runner/', 'alerting/', 'delivery/', 'outputs/', 'canary/', 'simulator/'],
+  alerting: ['model/', 'checks/'],
+  assess: [...BASE, 'checks/', 'alerting/'],
+  runner: [...BASE, 'checks/', 'record/', 'assess/'],
+  delivery: [...BASE, 'record/'],
+  outputs: CORE,
+  commands: [...CORE, 'outputs/', 'canary/', 'simulator/'],
   canary: ['model/errors.ts', 'config/address.ts', 'config/tls.ts', 'platform/fastify.ts'],
   // It shares nothing, so that a misreading of the gateway cannot be on both sides of a test.
   simulator: [],

@@ -407,7 +407,7 @@ groups:
       - alert: AgentGatewayCanaryUnavailable
         expr: |-
           max without (state, severity_class) (agent_gateway:canary:failed{severity_class="availability"}) == 1
-            and on (job, instance, canary) (agent_gateway:canary:failing_awake_seconds >= 600 or last_over_time(agent_gateway_canary_failed_runs[5m]) >= 2)
+            and on (job, instance, canary) (agent_gateway:canary:failing_awake_seconds >= 600)
           or on (job, instance, check, canary) last_over_time(agent_gateway:alert:held{alertname="AgentGatewayCanaryUnavailable"}[1d]) == 1
             unless on (job, instance) (agent_gateway:canary:failed and on (job, instance) last_over_time(agent_gateway_check_state{check="app", state="ready"}[5m]))
         labels:

@@ -1,7 +1,9 @@
-import { type CheckName, classOf, lasts, statesOf } from '../src/checks/registry.ts';
-import { staleAfterSeconds } from '../src/model/staleness.ts';
+import { staleAfterSeconds } from '../src/assess/conditions.ts';
+import { type CheckName, classOf, isCredentialed as lasts, statesOf } from '../src/checks/registry.ts';
 import { DUE_REASONS, type SeverityClass } from '../src/model/states.ts';
-import { outdatesPasses } from '../src/runner/due.ts';
+
+const outdatesPasses = (reason: string) => reason !== 'never_run' && reason !== 'last_run_failed';
+
 import { codeOf, isProof, NO_DATA_CODE, otherClasses } from './looks.ts';
 import { LAST_SEEN, metric, ON_LAPTOP, perLaptop, type Reading } from './queries.ts';
 

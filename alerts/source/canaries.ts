@@ -62,11 +62,7 @@ export const CANARY_ALERTS: Group = {
       ),
     },
     alertRule('AgentGatewayCanaryUnavailable', (alert) => ({
-      expr: lines(
-        failed(alert),
-        `  and ${SAME_CANARY} (${SECONDS} >= ${alert.graceSeconds} or ${latest('canary_failed_runs')} >= ${alert.graceRuns})`,
-        held(alert, FAILED),
-      ),
+      expr: lines(failed(alert), `  and ${SAME_CANARY} (${SECONDS} >= ${alert.graceSeconds})`, held(alert, FAILED)),
     })),
     alertRule('AgentGatewayCanaryMisconfigured', (alert) => ({ expr: lines(failed(alert), held(alert, FAILED)) })),
     alertRule('AgentGatewayReviewRequired', (alert) => ({

@@ -4,9 +4,9 @@ import { duration } from './promql.ts';
 
 const TABLE: readonly Alert[] = ALERTS;
 
-function grace({ graceSeconds, graceRuns }: Alert): string {
+function grace({ graceSeconds }: Alert): string {
   if (graceSeconds === 0) return 'None';
-  return duration(graceSeconds).replace(/\D/, ' $&').replace('m', 'min') + (graceRuns ? `, or ${graceRuns} runs` : '');
+  return duration(graceSeconds).replace(/\D/, ' $&').replace('m', 'min');
 }
 
 const INDEX = [

@@ -35,8 +35,8 @@ export interface Alert {
   trigger: Trigger;
   /** Awake seconds that the fault must last. For a laptop that does not report, seconds by the server's clock. */
   graceSeconds: number;
-  /** So many failed runs in a row end the grace early. */
-  graceRuns?: number;
+  /** While one of these alerts holds, this one merely follows from it, and does not hold. */
+  follows?: readonly string[];
   /** What happened, with no full stop. `{instance}` and the like stand for the alert's labels. */
   summary: string;
   /** What to do when the cause is not known, or has no step of its own. */
@@ -50,10 +50,6 @@ export const CLASSES = {
   configuration: { severity: 'warning', repeatSeconds: 24 * 3600 },
   informational: { severity: 'info', repeatSeconds: undefined },
 } as const satisfies Record<AlertClass, { severity: string; repeatSeconds: number | undefined }>;
-
-export function isPastGrace(alert: Alert, failingAwakeSeconds: number, failedRuns = 0): boolean {
-  return failingAwakeSeconds >= alert.graceSeconds || failedRuns >= (alert.graceRuns ?? Number.POSITIVE_INFINITY);
-}
 
 /** The labels that every alert of this name carries. */
 export function fixedLabels(alert: Alert): { alertname: string; severity_class: AlertClass; severity: string } {

@@ -4,7 +4,7 @@ import { ALERTS, type AlertName } from './table.ts';
 
 const TABLE: readonly Alert[] = ALERTS;
 
-export function alertNamed(name: AlertName): Alert {
+export function alertNamed(name: AlertName | (string & {})): Alert {
   return TABLE.find((alert) => alert.name === name) as Alert;
 }
 
@@ -20,9 +20,9 @@ export function alertForResult(check: string, state: string, severity: SeverityC
   if (!isFailing(severity)) return undefined;
   const find = (matches: (trigger: Trigger) => boolean) =>
     TABLE.find((alert) => alert.class === severity && matches(alert.trigger));
-  const named =
-    check === 'http' || check === 'ssh'
-      ? find((trigger) => trigger.on === 'canary' && trigger.state === state)
-      : find((trigger) => trigger.on === 'check' && trigger.check === check);
+  const named = find(
+    (trigger) =>
+      (trigger.on === 'canary' && trigger.state === state) || (trigger.on === 'check' && trigger.check === check),
+  );
   return named ?? find(({ on }) => on === 'other_check' || on === 'breach');
 }

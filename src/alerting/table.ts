@@ -7,6 +7,9 @@ const DELIVERY_GRACE_SECONDS = 300;
 /** Longer than a long weekend. */
 const UNSEEN_SECONDS = 5 * 86_400;
 
+const APP = ['AgentGatewayAppDown', 'AgentGatewayAppCrashLooping'];
+const MCP = [...APP, 'AgentGatewayMcpUnavailable'];
+
 /** So many restarts of the app within the window are a crash loop, which ends after a window with none. */
 export const CRASH_LOOP = { restarts: 3, windowSeconds: 3600 } as const;
 
@@ -26,6 +29,7 @@ export const ALERTS = [
     class: 'security',
     trigger: { on: 'breach' },
     graceSeconds: 0,
+    follows: ['AgentGatewayIncident'],
     summary: 'The {check} check on {instance} is {state}, with no incident open',
     firstStep: 'Treat it as an incident: stop agents on this Mac and run `agent-gateway-exporter status`.',
   },
@@ -60,6 +64,7 @@ export const ALERTS = [
     class: 'availability',
     trigger: { on: 'check', check: 'mcp' },
     graceSeconds: GRACE_SECONDS,
+    follows: APP,
     summary: 'Agents on {instance} cannot reach the gateway',
     firstStep: 'Run `agent-gateway-exporter doctor`, then quit and reopen the app.',
   },
@@ -68,6 +73,7 @@ export const ALERTS = [
     class: 'availability',
     trigger: { on: 'check', check: 'vault' },
     graceSeconds: GRACE_SECONDS,
+    follows: MCP,
     summary: 'The vault on {instance} gives no usable answer',
     firstStep: 'Quit and reopen the app, then run `agent-gateway-exporter check`.',
   },
@@ -76,6 +82,7 @@ export const ALERTS = [
     class: 'availability',
     trigger: { on: 'check', check: 'audit_event' },
     graceSeconds: GRACE_SECONDS,
+    follows: APP,
     summary: 'The gateway on {instance} left a refusal out of its journal',
     firstStep: "Check free disk space and the audit folder's permissions, then run `agent-gateway-exporter check`.",
   },
@@ -84,6 +91,7 @@ export const ALERTS = [
     class: 'availability',
     trigger: { on: 'check', check: 'upstream' },
     graceSeconds: GRACE_SECONDS,
+    follows: MCP,
     summary: 'The gateway on {instance} does not list an expected MCP server',
     firstStep: "Look at the server's state in the app, and at its name in checks.upstreams.",
   },
@@ -92,7 +100,7 @@ export const ALERTS = [
     class: 'availability',
     trigger: { on: 'canary', state: 'failed' },
     graceSeconds: GRACE_SECONDS,
-    graceRuns: 2,
+    follows: APP,
     summary: 'The canary {canary} failed from {instance}',
     firstStep: 'Check the canary host and the network, then run `agent-gateway-exporter check --credentialed`.',
   },
@@ -233,6 +241,7 @@ export const ALERTS = [
     class: 'configuration',
     trigger: { on: 'exporter', fact: 'run_overdue' },
     graceSeconds: 4 * 3600,
+    follows: APP,
     summary: 'The scheduled canary run on {instance} is overdue',
     firstStep: "Approve the exporter's card in the gateway, or run `agent-gateway-exporter check --credentialed`.",
   },

@@ -3,27 +3,38 @@ import type { Checkpoint, CheckpointFile } from '../gateway/journal/checkpoint.t
 import type { Journal } from '../gateway/journal/journal.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
 import type { SecondOpinion } from '../gateway/journal/second-opinion.ts';
-import type { Admission, Catalog, Gateway } from '../gateway/types.ts';
+import type { Admission, Catalog, Gateway, Reply } from '../gateway/types.ts';
 import type { Cause } from '../model/cause.ts';
-import type { JournalPass, Learned } from '../model/events.ts';
-import type { RecordState } from '../model/record.ts';
-import type { AuditEvent, Evidence, Result } from '../model/result.ts';
+import type { Latest, RecordState, Target, Witnessed } from '../model/record.ts';
+import type { Evidence, Result } from '../model/result.ts';
 import type { SeverityClass } from '../model/states.ts';
 import type { AppHost } from '../platform/app.ts';
 import type { System } from '../platform/system.ts';
+import type { Calls } from './calls.ts';
 
-/** The rows that the gateway owes for one of our calls. */
-export interface ExpectedRows {
-  /** Whether the action certainly ran, which makes a missing row a security matter. */
-  admitted: boolean;
-  /** Absent when the journal could not be read. */
-  event?: AuditEvent;
+/** How far a pass verified the journal. It counts only under the baseline and the epoch in which it began. */
+export interface JournalPass extends Witnessed {
+  baseline: string;
+  /** The digests of the witnesses that `witness` is known to extend. Nothing stands for having no witness. */
+  extends?: (string | undefined)[];
 }
 
-/** A canary's action that the gateway let through. */
-export interface Admitted {
-  alias: string;
-  admission: Admission;
+/** What a check found out beside its verdict, for later checks and for the record. */
+export interface Learned {
+  catalog?: Catalog;
+  /** As read just before the catalog, unverified. */
+  checkpoint?: Checkpoint;
+  /** False once the hosts are known to have been removed. */
+  hostsNamed?: Latest['gateway']['hosts_named'] | false;
+  appLaunched?: boolean;
+  appRestarted?: boolean;
+  journal?: JournalPass;
+  /** How the gateway let the action through. */
+  admission?: Admission;
+  /** Who answered an SSH action. */
+  peer?: string;
+  /** The digest of the whole receipt, where the evidence shows only a part of it. */
+  receiptDigest?: string;
 }
 
 /** What a check concludes. The cause decides the state, the class, the words and any incident. */
@@ -46,84 +57,99 @@ export interface Tools {
   journal: Journal;
   checkpoint: CheckpointFile;
   secondOpinion(): Promise<SecondOpinion | undefined>;
-  /** Counts our calls, and the audit rows that they add. */
-  calls: { total: number; rows: number };
+  /** The record as it is at this moment, for a check that takes long enough for it to change. */
+  readRecord(): RecordState;
+  /** When and by whom a receipt has been given before. */
+  receiptsLike(verdict: Verdict): { timeMs: number; target?: string }[];
 }
 
-/** What the checks of one run tell each other. */
-export interface Observations {
-  catalog?: Catalog;
-  /** As read just before the catalog, unverified. */
-  checkpoint?: Checkpoint;
-  /** The canary actions that the gateway let through. */
-  admitted: Admitted[];
-  appRestarted: boolean;
-  calls: number;
-  /** What the gateway owes the journal for those calls. */
-  expectedRows: ExpectedRows[];
-  /** The highest row seen at the journal's end, and the baseline under which the run began. */
-  highestRow: number;
-  baselineId: string;
+/** An action of the credentialed lane that has had its turn. */
+export interface Action {
+  check: string;
+  target?: Target;
+  result: Result;
+  admission?: Admission;
 }
 
-/** A run, as a check sees it. The record is there to be read: only the runner changes it. */
-export interface RunInput {
-  readonly id: string;
-  readonly seen: Observations;
+/** A canary, with the way to send its real action. */
+export interface Sendable {
+  canary: Canary;
+  send(timeoutMs: number): Promise<Reply<Verdict>>;
+}
+
+/** What a step is handed: the run as it stands when the step begins. */
+export interface Input extends Readonly<Pick<Learned, 'catalog' | 'checkpoint'>> {
+  readonly runId: string;
   readonly record: RecordState;
-  /** A person asked for it with `check`. */
+  /** A person asked for the run with `check`. */
   readonly byPerson: boolean;
   /** Nothing has failed or slept lately, so a check may do without starting a helper process. */
-  readonly calm: boolean;
+  readonly skipProcessLookup: boolean;
   readonly darkWake: boolean;
-  readonly slept: boolean;
-  /** The results of the canaries that have had their turn. */
-  readonly canaryResults: Result[];
-  /** A check's result in this run, or else its last one. */
-  resultOf(check: string): Result | undefined;
-  /** The canaries to test a lock with, if the vault is worth a probe now. */
-  planProbe(): Promise<Canary[] | undefined>;
-  /** Counts a start of the app, before it happens. */
-  noteLaunch(): void;
-  /** Keeps what a long pass has verified so far. */
-  noteWitness(pass: JournalPass): void;
-  /** Called before a call that may raise an approval card. */
-  onApproval(canary: Canary, waitSeconds: number): void;
-  onProgress?: Progress;
+  /** Makes this run's calls, and has those made so far. */
+  readonly calls: Calls;
+  /** The baseline under which the run began. */
+  readonly baselineId: string;
+  /** Each check's result in this run, or else its last one. */
+  readonly results: Readonly<Partial<Record<string, Result>>>;
+  readonly actions: readonly Action[];
+  /** Whether every action of the credentialed lane has had its turn. */
+  readonly actionsEnded: boolean;
+  /** Whether the last result of the check that is handed this is a pass that still holds, apart from its age. */
+  readonly lastPassHolds: boolean;
+  /** What to test a lock with. Absent if the vault is not worth a probe now. */
+  readonly lockTest?: readonly Sendable[];
+  readonly onProgress?: Progress;
 }
 
-/** No verdict means that the check's last result stands. */
-type Gather<C extends string> = (run: RunInput) => Promise<Verdict<C> | undefined>;
+/** With no cause, the check's last result stands. */
+type Step<C extends string> = (input: Input) => Promise<Verdict<C> | (Learned & { cause?: undefined }) | undefined>;
 
 /** A run's steps, in their order. Within a step, checks take their turn in the registry's order. */
-interface AllSteps<C extends string> {
-  /** First, in every run. */
-  gateway: Gather<C>;
-  /** In the credentialed lane, for each canary of the channel that the check is named after. */
-  canary: (run: RunInput, canary: Canary) => Promise<Verdict<C>>;
-  /** After the first step and after each canary, to judge what their calls have shown. */
-  afterCalls: Gather<C>;
+export interface Steps<C extends string = string, T = Target | undefined> {
+  /** First, in every run. It adds no audit row, and what it learns decides whether the vault is probed. */
+  look?: Step<C>;
+  probe?: Step<C>;
+  /** In the credentialed lane, once for each target or, for a check with no targets, once. */
+  action?(input: Input, target: T): Promise<Verdict<C>>;
+  /** After `probe` and after each action, to judge what the calls have shown. */
+  afterCalls?: Step<C>;
   /** Last. It may take minutes, and then goes on beside later cycles. */
-  journal: Gather<C>;
+  journal?: Step<C>;
+  /** What `journal` has learned so far, so that a pass that is interrupted need not start again. */
+  progress?(): Learned;
+  /** A canary's bare action, with which a lock is tested. */
+  send?(input: Input, target: T, timeoutMs: number): Promise<Reply<Verdict<C>>>;
 }
 
-/** At least one step. */
-export type Steps<C extends string = string> = Partial<AllSteps<C>> &
-  { [Step in keyof AllSteps<C>]: Pick<AllSteps<C>, Step> }[keyof AllSteps<C>];
-
-export interface Check<State extends string = string, C extends string = string> {
+export interface Check<
+  State extends string = string,
+  C extends string = string,
+  T extends Target | undefined = Target | undefined,
+> {
   title: string;
   /** What a pass proves, in one sentence. */
   proves: string;
   states: Record<State, SeverityClass>;
+  /** One that may be unconfigured has `not_configured`. See `laneCauses` for what the credentialed lane needs. */
   causes: Record<C, Cause<NoInfer<State>>>;
-  /** For a check that only the credentialed lane measures: its result lasts, and this says why there is none. */
-  idle?(config: Config): NoInfer<C>;
+  /**
+   * What only the credentialed lane measures lasts until its next run. An `action` sends something there, and a
+   * `judgement` only looks at the actions of others.
+   */
+  credentialed?: 'action' | 'judgement';
+  /** A lock hides it. The credentialed lane is hidden anyway. */
+  needsUnlock?: true;
+  /** Each is pinned, and has its own result. With none, the check is not configured. */
+  targets?(config: Config): NonNullable<T>[];
+  isConfigured?(config: Config): boolean;
   /** Called once for each config. What the steps close over lasts from run to run. */
-  start(tools: Tools): Steps<NoInfer<C>>;
+  start(tools: Tools): Steps<NoInfer<C>, NoInfer<T>>;
 }
 
 /** Has the compiler hold a check's causes to its states, and its verdicts to its causes. */
-export function defineCheck<State extends string, C extends string>(check: Check<State, C>): Check {
-  return check;
+export function defineCheck<State extends string, C extends string, T extends Target | undefined = undefined>(
+  check: Check<State, C, T>,
+): Check {
+  return check as Check;
 }

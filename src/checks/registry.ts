@@ -1,15 +1,17 @@
+import type { Config } from '../config/load.ts';
 import type { Cause } from '../model/cause.ts';
 import { RECORD_DAMAGED } from '../model/incident.ts';
+import type { Target } from '../model/record.ts';
 import { CHANNELS, type Channel, type SeverityClass } from '../model/states.ts';
-import { app } from './app/index.ts';
+import { app } from './app.ts';
 import { audit } from './audit/index.ts';
-import { auditEvent } from './audit-event/index.ts';
-import { authorization } from './authorization/index.ts';
+import { auditEvent } from './audit-event.ts';
+import { authorization } from './authorization.ts';
 import type { Check } from './check.ts';
 import { http } from './http/index.ts';
-import { mcp } from './mcp/index.ts';
-import { ssh } from './ssh/index.ts';
-import { upstream } from './upstream/index.ts';
+import { mcp } from './mcp.ts';
+import { ssh } from './ssh.ts';
+import { upstream } from './upstream.ts';
 import { vault } from './vault/index.ts';
 
 /** Every check. They run and are shown in this order, and among equally severe results the first is the likeliest root. */
@@ -40,6 +42,13 @@ export const INCIDENT_KINDS = [
   RECORD_DAMAGED,
 ];
 
+/** A stored result may be of a check that this release does not have. */
+const known = (check: string | undefined): Check | undefined => REGISTRY[check as CheckName];
+
+export function titleOf(check: string): string {
+  return known(check)?.title ?? check;
+}
+
 /** `unknown` stands for a check with no result yet, or with a passing result that has gone stale. */
 export function statesOf(check: CheckName): string[] {
   return [...Object.keys(REGISTRY[check].states), 'unknown'];
@@ -50,16 +59,37 @@ export function classOf(check: CheckName, state: string): SeverityClass {
 }
 
 export function causeOf(check: CheckName, cause: string): Cause {
-  const known = CAUSES[check][cause];
-  if (!known) throw new TypeError('the check has no such cause');
-  return known;
+  const found = CAUSES[check][cause];
+  if (!found) throw new TypeError('the check has no such cause');
+  return found;
 }
 
 export function isCanary(check: string): check is Channel {
   return CHANNELS.some((channel) => channel === check);
 }
 
-/** Whether a check's result stays until the next credentialed run, where others go stale. */
-export function lasts(check: CheckName): boolean {
-  return REGISTRY[check].idle !== undefined;
+/** Whether only the credentialed lane measures it. Its result then stays until the next such run, where others go stale. */
+export function isCredentialed(check: string): boolean {
+  return known(check)?.credentialed !== undefined;
+}
+
+export function needsUnlock(check: string | undefined): boolean {
+  return Boolean(known(check)?.credentialed ?? known(check)?.needsUnlock);
+}
+
+export function targetsOf(check: string, config: Config): Target[] {
+  return known(check)?.targets?.(config) ?? [];
+}
+
+export function isConfigured(check: CheckName, config: Config): boolean {
+  const { credentialed, targets, isConfigured = () => true } = REGISTRY[check];
+  if (credentialed === 'judgement') return actionsOf(config).length > 0;
+  return targets ? targets(config).length > 0 : isConfigured(config);
+}
+
+/** What the credentialed lane sends, in its order. */
+export function actionsOf(config: Config): { check: CheckName; target?: Target }[] {
+  return CHECKS.filter((check) => REGISTRY[check].credentialed === 'action' && isConfigured(check, config)).flatMap(
+    (check) => REGISTRY[check].targets?.(config).map((target) => ({ check, target })) ?? { check },
+  );
 }

@@ -33,14 +33,13 @@ export function worstOf<T>(items: T[], score: (item: T) => number): T | undefine
   return items.reduce<T | undefined>((worst, item) => (worst && score(worst) >= score(item) ? worst : item), undefined);
 }
 
-/** Orders the canaries of one check. Within a class, one that proved nothing is worse than a pass. */
-export function badness(state: string, severity: SeverityClass): number {
-  return 2 * rank(severity) + Number(state !== 'ok');
+export function worstResult(results: Result[]): Result | undefined {
+  const isSecondary = (result: Result) => CAUSES[checkOf(result) as CheckName]?.[result.cause]?.secondary;
+  return worstOf(results, (result) => 2 * rank(result.severity_class) + Number(!isSecondary(result)));
 }
 
 export function summarize(results: Result[]): Summary {
-  const isSecondary = (result: Result) => CAUSES[checkOf(result) as CheckName]?.[result.cause]?.secondary;
-  const worst = worstOf(results, (result) => 2 * rank(result.severity_class) + Number(!isSecondary(result)));
+  const worst = worstResult(results);
   return worst && worst.severity_class !== 'none'
     ? { severity_class: worst.severity_class, reason: worst.reason }
     : { severity_class: 'none', reason: 'every check that ran passed' };
@@ -49,8 +48,9 @@ export function summarize(results: Result[]): Summary {
 /** The report of a run, but for the open incidents, which only the record knows. */
 export function buildReport(header: RunHeader, results: Result[], finished: boolean): Report {
   const ofCheck = byCheck((check) => results.filter((result) => checkOf(result) === check));
+  // Within a class, a target that proved nothing is worse than a pass.
   const worst = (check: CheckName) =>
-    worstOf(ofCheck[check], (result) => badness(result.outcome, result.severity_class));
+    worstOf(ofCheck[check], ({ outcome, severity_class }) => 2 * rank(severity_class) + Number(outcome === 'skipped'));
   const checks = CHECKS.flatMap((check) => ofCheck[check]);
   const summary = summarize(checks);
   const cutShort = !finished && rank(summary.severity_class) <= rank('informational');

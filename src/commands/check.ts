@@ -1,7 +1,8 @@
-import { CHECK_TITLES } from '../checks/registry.ts';
+import { outcomeOf } from '../assess/proof.ts';
+import { actionsOf, CHECK_TITLES } from '../checks/registry.ts';
 import { loadConfig } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
-import { exitCodeOf, type Report } from '../model/report.ts';
+import type { Report } from '../model/report.ts';
 import { sendWaiting } from '../outputs/otlp/once.ts';
 import { Runner } from '../runner/runner.ts';
 import { runOnce, showProgress } from './one-shot.ts';
@@ -18,16 +19,16 @@ function credentialedRun(runner: Runner): Promise<Report> {
     lane: 'credentialed',
     startedBy: 'person',
     onProgress: showProgress,
-    onApproval: ({ channel, target_alias }, seconds) =>
+    onApproval: (check, target, seconds) =>
       stderr(
-        `${CHECK_TITLES[channel]} ${target_alias}: waiting up to ${seconds} s for your approval, if the app shows a card.`,
+        `${[CHECK_TITLES[check], target?.target_alias].join(' ').trim()}: waiting up to ${seconds} s for your approval, if the app shows a card.`,
       ),
   });
 }
 
 export async function check(options: CheckOptions): Promise<void> {
   const config = await loadConfig(options['config.file']);
-  if (options.credentialed && config.canaries.length === 0) {
+  if (options.credentialed && actionsOf(config).length === 0) {
     throw new UsageError('--credentialed needs checks.http_canary or checks.ssh_canary in the config');
   }
   await runOnce(config, async (context) => {
@@ -38,6 +39,6 @@ export async function check(options: CheckOptions): Promise<void> {
     context.store.save();
     stdout(options.json ? JSON.stringify(report, null, 2) : reportText(report, context.store.read().incidents.open));
     for (const warning of await sendWaiting(context)) stderr(`warning: ${warning}`);
-    return exitCodeOf(report);
+    return outcomeOf(report).exitCode;
   });
 }

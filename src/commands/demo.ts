@@ -1,10 +1,10 @@
 import { delimiter } from 'node:path';
 import { createInterface } from 'node:readline';
-import { CHECKS, type CheckName } from '../checks/registry.ts';
+import { CHECKS } from '../checks/registry.ts';
 import { destinationsOf } from '../config/otlp-destinations.ts';
 import { UsageError } from '../model/errors.ts';
 import { EXIT_CODES } from '../model/exit-codes.ts';
-import type { Snapshot } from '../model/snapshot.ts';
+import type { Snapshot } from '../runner/resident.ts';
 import { demoActions } from './demo/actions.ts';
 import { demoNotifier } from './demo/notices.ts';
 import { startSimulation } from './demo/simulation.ts';
@@ -13,7 +13,7 @@ import { type ServeOptions, stderr, stdout } from './options.ts';
 
 const WATCH_MS = 200;
 
-function statusLine({ checks, incidents }: Snapshot<CheckName>): string {
+function statusLine({ checks, incidents }: Snapshot): string {
   const kinds = [...new Set(incidents.map(({ kind }) => kind))];
   return [...CHECKS.map((check) => `${check}=${checks[check].state}`), `incidents=${kinds.join() || 'none'}`].join(' ');
 }

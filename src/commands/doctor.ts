@@ -56,7 +56,7 @@ export async function doctor(
 ): Promise<void> {
   const config = await loadConfig(options['config.file']);
   checkGracePeriods(config);
-  const state = diagnoseStateFolder(config);
+  const state = await diagnoseStateFolder(config);
   // A broken state folder must not keep the other assumptions from being tested, and a doctor starts no app.
   const trial = {
     ...config,

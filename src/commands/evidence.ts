@@ -4,9 +4,10 @@ import { basename, dirname, join } from 'node:path';
 import { type Config, configPath, loadConfig } from '../config/load.ts';
 import { resolvePath } from '../config/paths.ts';
 import { describeError, UsageError } from '../model/errors.ts';
+import { DAY_MS } from '../model/time.ts';
 import { renderEvidence } from '../outputs/evidence/document.ts';
 import { gatherEvidence } from '../outputs/evidence/gather.ts';
-import { DAY_MS, localTime } from '../outputs/html/time.ts';
+import { localTime } from '../outputs/html/time.ts';
 import { type CommonOptions, stderr, stdout } from './options.ts';
 import { parsePeriod } from './period.ts';
 import { readRecord } from './record.ts';
@@ -47,7 +48,9 @@ export async function evidence(options: CommonOptions & { since?: string; output
     throw new UsageError('the evidence is HTML, so end --output in .html; for a PDF, print that file from a browser');
   const config = await loadConfig(options['config.file']);
   const output = resolvePath(options.output, process.cwd());
-  const found = readRecord(config, (store) => gatherEvidence(config, store.read(), store.history, sinceMs, Date.now()));
+  const found = await readRecord(config, (store) =>
+    gatherEvidence(config, store.read(), store.history, sinceMs, Date.now()),
+  );
   const text = renderEvidence(found);
   let fault: string | undefined;
   try {

@@ -5,7 +5,7 @@ import { UsageError } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
 import { Dispatcher } from '../outputs/notify/dispatcher.ts';
 import type { Notifier } from '../outputs/notify/notifier.ts';
-import { OTLP_TICK_MS, OtlpExporter } from '../outputs/otlp/exporter.ts';
+import { OtlpExporter } from '../outputs/otlp/exporter.ts';
 import { METRICS_CONTENT_TYPE, renderMetrics } from '../outputs/prometheus/render.ts';
 import { createRoutes } from '../outputs/web/routes.ts';
 import { startServer } from '../outputs/web/server.ts';
@@ -16,7 +16,7 @@ import { startLoop } from '../runner/loop.ts';
 import { Resident } from '../runner/resident.ts';
 import { describeFault } from './fault.ts';
 import { inPackage, type ServeOptions } from './options.ts';
-import { openForWriting } from './record.ts';
+import { openForWriting, takeOver } from './record.ts';
 import { Reloader, type ReloadTarget } from './reloader.ts';
 
 /** Waiting for another process to finish its write holds up scrapes. */
@@ -39,7 +39,7 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   const reloader = new Reloader(options);
   const { config, web } = await reloader.start();
   const log = createLog(options['log.level']);
-  const store = openForWriting(config, BUSY_MS);
+  const store = await openForWriting(config, BUSY_MS);
   const runtime = createRuntime(store, createSystem(new AbortController().signal));
   const dispatcher = new Dispatcher({
     runtime,
@@ -50,12 +50,11 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   const resident = new Resident(config, {
     runtime,
     log,
-    observe: (snapshot, current) => dispatcher.observe(snapshot, current),
+    observe: (snapshot) => dispatcher.observe(snapshot),
     onFault: (error) => log.error(describeFault(error), 'a cycle failed'),
     createContext,
-    otlpHealth: () => otlp.health(),
   });
-  const otlp: OtlpExporter = new OtlpExporter({
+  const otlp = new OtlpExporter({
     runtime,
     log,
     onFault: (error) => log.error(describeFault(error), 'an OTLP export failed'),
@@ -65,14 +64,14 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   const routes = createRoutes({
     metrics: () => renderMetrics(resident.snapshot()),
     metricsType: METRICS_CONTENT_TYPE,
-    page: () => ({ snapshot: resident.snapshot(), history: store.history, simulated: demo !== undefined }),
+    page: () => ({ snapshot: resident.snapshot(), store, history: store.history, simulated: demo !== undefined }),
     pageScript: readFileSync(inPackage('dist/page-script.js'), 'utf8'),
   });
   const server = await startServer(web, {
     routes,
     onFault: (error) => log.error(describeFault(error), 'a request failed'),
   });
-  // Nothing has been written so far, so a serve that cannot start changes nothing.
+  // Nothing has been measured so far, so a serve that cannot start adds nothing to the record.
   const lock = new ServeLock(config.state_dir);
   if (!lock.keep()) {
     await server.close();
@@ -80,6 +79,7 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
       `another serve is using the state folder ${config.state_dir}; stop it, or set another state_dir`,
     );
   }
+  takeOver(store);
   for (const url of server.urls) log.info({ url, version: manifest.version }, 'listening');
   for (const warning of config.warnings) log.warn({}, warning);
   const reloadTarget: ReloadTarget = {
@@ -97,10 +97,10 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
     lock.keep();
     reloader.poll(reloadTarget);
     void dispatcher.deliver();
+    void otlp.tick();
   });
   void runtime.clock.learnLastWake();
   void otlp.tick();
-  setInterval(() => void otlp.tick(), OTLP_TICK_MS).unref();
 
   function stop(): void {
     // First, so that the last tick queues what it finds and starts no delivery.

@@ -3,6 +3,7 @@ import type { Config } from '../config/load.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
 import { TICK_MS } from '../platform/clock.ts';
 import { createSystem } from '../platform/system.ts';
+import { Upkeep } from '../record/retention.ts';
 import { type Context, createContext, createRuntime } from '../runner/context.ts';
 import { stderr } from './options.ts';
 import { openForWriting } from './record.ts';
@@ -20,9 +21,9 @@ export const showProgress: Progress = (done, total) => {
 export async function runOnce(config: Config, work: (context: Context) => Promise<number>): Promise<void> {
   const abort = new AbortController();
   for (const warning of config.warnings) stderr(`warning: ${warning}`);
-  const store = openForWriting(config);
+  const store = await openForWriting(config);
   const runtime = createRuntime(store, createSystem(abort.signal));
-  store.tidy(config.history.keep_days);
+  new Upkeep(store).run(config.history.keep_days, Date.now());
   process.on('exit', () => {
     abort.abort();
     store.save();

@@ -1,5 +1,6 @@
 import { UsageError } from '../model/errors.ts';
-import { DAY_MS, HOUR_MS, localDay, MINUTE_MS } from '../outputs/html/time.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
+import { localDay } from '../outputs/html/time.ts';
 
 export interface PeriodOptions {
   since?: string;

@@ -70,6 +70,11 @@ function buildProgram(): Command {
       'take the journal as a new baseline even if it matches its witness, to end a rollback alert',
     )
     .action(async (ids, options) => (await import('./accept.ts')).accept(ids, options));
+  command('silence', "mute an alert's notices on this machine for a while")
+    .argument('<alert>', 'its name, such as AgentGatewayAppDown')
+    .option('--for <length>', 'how long, such as 12h or 1d')
+    .addOption(new Option('--clear', 'end the silence').conflicts('for'))
+    .action(async (alert, options) => (await import('./silence.ts')).silence(alert, options));
   command('init', 'write a first config file').action(async (options) => (await import('./init.ts')).init(options));
   command('doctor', 'test each assumption about this machine, and say how to mend it')
     .option('--probe-canary', 'also call the HTTP canary directly, to show that it refuses a call with no credential')

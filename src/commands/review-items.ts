@@ -1,5 +1,5 @@
 import { JOURNAL_RECOVERY } from '../checks/audit/causes.ts';
-import { CHECK_TITLES } from '../checks/registry.ts';
+import { titleOf } from '../checks/registry.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Incident } from '../model/incident.ts';
 import { acceptable, type Review, type TargetChange } from '../runner/review.ts';
@@ -31,10 +31,10 @@ export function itemsOf(review: Review): Item[] {
     return { names: [incident.id], label, incident, baseline };
   });
   const targets = review.targets.map((target): Item => {
-    const { channel, target_alias } = target.canary;
+    const { channel, target_alias } = target.target;
     return {
       names: [target_alias, `${channel}:${target_alias}`],
-      label: `the ${CHECK_TITLES[channel]} ${target_alias}`,
+      label: `the ${titleOf(channel)} ${target_alias}`,
       target,
     };
   });
@@ -86,8 +86,8 @@ export function reviewOf({ journal }: Review, items: Item[]): Review {
 export function describeReview({ incidents, journal, targets }: Review): string[] {
   const lines = incidents.length > 0 ? ['Open incidents:', ...incidents.map(incidentLine)] : [];
   if (targets.length > 0) lines.push('Changed targets:');
-  for (const { canary, what } of targets)
-    lines.push(`  ${CHECK_TITLES[canary.channel]} ${canary.target_alias}: ${CHANGES[what]}`);
+  for (const { target, what } of targets)
+    lines.push(`  ${titleOf(target.channel)} ${target.target_alias}: ${CHANGES[what]}`);
   if (journal.kind === 'new_baseline') {
     const trusted = journal.witness
       ? `its ${journal.witness.head_sequence} rows and their signer`

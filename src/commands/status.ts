@@ -1,30 +1,36 @@
+import { assess } from '../assess/assess.ts';
 import { loadConfig } from '../config/load.ts';
-import { EXIT_CODES } from '../model/exit-codes.ts';
-import { rowsOf, statusExitCode, statusJson, summaryOf } from '../outputs/status.ts';
-import { describePresent, fromOutside } from '../runner/present.ts';
+import { isoTime } from '../model/time.ts';
+import { statusJson } from '../outputs/status.ts';
 import { type CommonOptions, stdout } from './options.ts';
 import { readRecord } from './record.ts';
 import { statesText } from './text.ts';
 
 export async function status(options: CommonOptions & { json?: boolean }): Promise<void> {
   const config = await loadConfig(options['config.file']);
-  const record = readRecord(config, (store) => store.read());
-  const present = describePresent(config, record, fromOutside(config, Date.now()));
-  process.exitCode = statusExitCode(present);
-  if (options.json) return stdout(JSON.stringify(statusJson(present), null, 2));
+  await readRecord(config, (store) => {
+    const record = store.read();
+    const now = assess(config, record, { nowMs: Date.now() });
+    process.exitCode = now.exitCode;
+    if (options.json) return stdout(JSON.stringify(statusJson(now, store), null, 2));
 
-  const lines = rowsOf(present).map((row) => {
-    const unknown = `${row.alias ? `target ${row.alias} has ` : ''}no fresh result`;
-    const since = row.sinceMs !== undefined && `since ${new Date(row.sinceMs).toISOString()}`;
-    const note = row.result ? [since, row.outdated && 'outdated'].filter(Boolean).join(', ') : unknown;
-    return { ...row, note };
+    const lines = now.rows.map((row) => {
+      const since = row.sinceMs !== undefined && `since ${isoTime(row.sinceMs)}`;
+      const notes = [
+        !row.result && `${row.alias ? `target ${row.alias} has ` : ''}no fresh result`,
+        row.incident && `failing until incident ${row.incident.id} is accepted`,
+        row.result && !row.incident && since,
+        row.outdated && 'outdated',
+      ];
+      return { ...row, note: notes.filter(Boolean).join(', ') };
+    });
+    const notes = [
+      ...now.faults.map(({ what }) => `The exporter needs attention: ${what}`),
+      ...(now.due.length > 0 ? [`The credentialed lane is due: ${now.due.join(', ')}`] : []),
+      ...Object.entries(record.silences).flatMap(([alert, ms]) =>
+        ms > now.nowMs ? `${alert} is muted until ${isoTime(ms)}` : [],
+      ),
+    ];
+    stdout(statesText(`Status at ${isoTime(now.nowMs)}`, lines, now, notes));
   });
-  stdout(
-    statesText(`Status at ${new Date(present.nowMs).toISOString()}`, lines, present.incidents, summaryOf(present)),
-  );
-  for (const { name, reason, waiting } of present.notifiers.filter(({ failing }) => failing))
-    stdout(`Notices by ${name} are failing, with ${waiting} waiting: ${reason}`);
-  if (present.due.length > 0) stdout(`The credentialed lane is due: ${present.due.join(', ')}`);
-  if (process.exitCode === EXIT_CODES.unproven)
-    stdout('Next: run `agent-gateway-exporter check`, or see that `serve` is running.');
 }

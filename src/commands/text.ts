@@ -1,6 +1,7 @@
-import { CHECK_TITLES, CHECKS } from '../checks/registry.ts';
+import { type Assessment, stepFor } from '../assess/assess.ts';
+import { CHECKS, titleOf } from '../checks/registry.ts';
 import { describeIncident, type Incident } from '../model/incident.ts';
-import { type Report, resultsIn, type Summary } from '../model/report.ts';
+import { type Report, resultsIn } from '../model/report.ts';
 import { checkOf, describeEvidence, type Result } from '../model/result.ts';
 
 export interface Line {
@@ -9,9 +10,6 @@ export interface Line {
   result?: Result;
   note?: string;
 }
-
-const TITLES: Partial<Record<string, string>> = CHECK_TITLES;
-const titleOf = (check: string) => TITLES[check] ?? check;
 
 export function describeResult(result: Result): string {
   const evidence = describeEvidence(result).join(', ');
@@ -22,19 +20,13 @@ export function incidentLine(incident: Incident): string {
   return `  ${incident.id}  ${incident.kind}, ${incident.time}: ${describeIncident(incident)}`;
 }
 
-/** Each step once, under the first check or incident that calls for it. */
-function nextSteps(lines: Line[], incidents: Incident[]): string[] {
-  const sources = [
-    ...lines.map(({ check, result }) => ({ name: titleOf(check), step: result?.next_step })),
-    ...incidents.map(({ kind, next_step }) => ({ name: kind, step: next_step })),
-  ];
-  return sources
-    .filter(({ step }, index) => step && sources.findIndex((source) => source.step === step) === index)
-    .map(({ name, step }) => `Next (${name}): ${step}`);
-}
-
 /** The states, the open incidents, the worst class and what to do. */
-export function statesText(heading: string, lines: Line[], incidents: Incident[], summary: Summary): string {
+export function statesText(
+  heading: string,
+  lines: Line[],
+  { incidents, summary, next }: Pick<Assessment, 'incidents' | 'summary' | 'next'>,
+  notes: string[] = [],
+): string {
   const widest = (text: (line: Line) => string) => Math.max(...lines.map((line) => text(line).length));
   const [titleWidth, stateWidth] = [widest(({ check }) => titleOf(check)), widest(({ state }) => state)];
   return [
@@ -45,7 +37,8 @@ export function statesText(heading: string, lines: Line[], incidents: Incident[]
     }),
     ...(incidents.length > 0 ? ['Open incidents:', ...incidents.map(incidentLine)] : []),
     `Severity class ${summary.severity_class}: ${summary.reason}`,
-    ...nextSteps(lines, incidents),
+    ...notes,
+    ...(next ? [`Next: ${next.text}`] : []),
   ].join('\n');
 }
 
@@ -59,5 +52,5 @@ export function reportText(report: Report, incidents: Incident[]): string {
   });
   const trace = report.trace_id ? `, trace ${report.trace_id}` : '';
   const heading = `Run ${report.run_id}, ${report.lane} lane, ${report.approval} approval${trace}`;
-  return statesText(heading, lines, incidents, report);
+  return statesText(heading, lines, { incidents, summary: report, next: stepFor(incidents, report.checks) });
 }

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { dirname } from 'node:path';
-import type { CanaryId } from '../model/record.ts';
+import type { Target } from '../model/record.ts';
 import { listOf } from './canaries.ts';
 import { type NetworkConfig, resolveNetwork } from './network.ts';
 import { type NotifyConfig, resolveNotify } from './notify.ts';
@@ -21,8 +21,8 @@ import { loadYaml } from './yaml-file.ts';
 
 type Checks = ConfigFile['checks'];
 type One<T> = Exclude<NonNullable<T>, unknown[]>;
-export type HttpCanary = One<Checks['http_canary']> & CanaryId & { channel: 'http'; url: string };
-export type SshCanary = One<Checks['ssh_canary']> & CanaryId & { channel: 'ssh' };
+export type HttpCanary = One<Checks['http_canary']> & Target & { channel: 'http'; url: string };
+export type SshCanary = One<Checks['ssh_canary']> & Target & { channel: 'ssh' };
 export type Canary = HttpCanary | SshCanary;
 
 /** The config file with its defaults filled in, its paths made absolute and its aliases looked up. */

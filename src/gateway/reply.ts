@@ -31,7 +31,6 @@ const CODES = new Map<string, Reply<never>>([
   ['SALLYPORT_ASK_TIMEOUT', refused('unanswered')],
   ['SALLYPORT_NO_APPROVER', refused('no_approver')],
   ['SALLYPORT_UNIDENTIFIABLE', refused('unidentified')],
-  ['SALLYPORT_BLOCKED', refused('blocked')],
   ['SALLYPORT_PROVENANCE', { kind: 'error', error: 'provenance' }],
   ['SALLYPORT_UNAVAILABLE', { kind: 'error', error: 'audit_write' }],
   ['SALLYPORT_TIMEOUT', { kind: 'error', error: 'timeout' }],
@@ -57,8 +56,8 @@ const TRANSPORT_FAULTS: Record<'http' | 'ssh', [RegExp, TransportFault][]> = {
 
 const RULES = new Map<string, Admission>([
   ['key.per-call', 'per-call'],
-  ['session.gate', 'session'],
-  ['session.approved', 'session'],
+  ['session.gate', 'asked'],
+  ['session.approved', 'approved'],
   ['session.allowlist', 'allowlist'],
   ['session.observe', 'off'],
 ]);
@@ -89,5 +88,7 @@ export function readReply<Output>(
   }
   if (reply.error_code === 'SALLYPORT_UNAVAILABLE' && reply.reason.includes('may have completed'))
     return { kind: 'unrecorded', admission };
+  // The network guard runs after approval.
+  if (reply.error_code === 'SALLYPORT_BLOCKED') return { kind: 'refused', refusal: 'blocked', admission };
   return CODES.get(reply.error_code) ?? { kind: 'error', error: 'unknown' };
 }

@@ -33,8 +33,8 @@ export type Refusal =
 export type TransportFault =
   'dns' | 'connect' | 'tls' | 'timeout' | 'host_key' | 'unknown_host_key' | 'auth' | 'transport';
 
-/** How an action got through. `off` means that session approval is turned off. */
-export type Admission = 'per-call' | 'session' | 'allowlist' | 'off' | 'unknown';
+/** How an action got through: its session was `asked` about just now or `approved` earlier, or that approval is `off`. */
+export type Admission = 'per-call' | 'asked' | 'approved' | 'allowlist' | 'off' | 'unknown';
 
 export type Reply<Output> =
   /** Admitted, and the target answered. */
@@ -43,7 +43,7 @@ export type Reply<Output> =
   | { kind: 'undelivered'; fault: TransportFault; admission: Admission }
   /** Admitted and run, but the gateway could not write its result row. */
   | { kind: 'unrecorded'; admission: Admission }
-  | { kind: 'refused'; refusal: Refusal }
+  | { kind: 'refused'; refusal: Refusal; admission?: Admission }
   /** An answer that is none of the above. The action may have run. */
   | { kind: 'error'; error: 'audit_write' | 'timeout' | 'provenance' | 'unknown' }
   /** No answer from the app. */

@@ -14,6 +14,8 @@ export interface Cause<State extends string = string> {
   severity?: SeverityClass;
   /** The kind of incident that it opens. */
   incident?: string;
+  /** While an incident of this kind is open, the finding joins that one. */
+  joins?: string;
   /** Nothing was measured. */
   notRun?: true;
   /** Measured, but too little to mend an earlier failure. */

@@ -15,6 +15,8 @@ export const incidentSchema = z.object({
   run_id: z.string().optional(),
   /** The latest run that found it again. */
   last_run_id: z.string().optional(),
+  /** The reasons of further findings that joined it. */
+  also_found: z.array(z.string()).optional(),
   time: z.iso.datetime(),
   accepted_at: z.iso.datetime().optional(),
   /** The operating system's name for the user who accepted it. */
@@ -23,7 +25,9 @@ export const incidentSchema = z.object({
 });
 export type Incident = z.infer<typeof incidentSchema>;
 
-export function describeIncident({ reason, first_bad_sequence: row, target_alias: alias }: Incident): string {
-  if (row !== undefined) return `${reason} (first bad row ${row})`;
-  return alias === undefined ? reason : `${reason} (target ${alias})`;
+export function describeIncident({ reason, first_bad_sequence, target_alias, also_found = [] }: Incident): string {
+  const where = first_bad_sequence
+    ? ` (first bad row ${first_bad_sequence})`
+    : target_alias && ` (target ${target_alias})`;
+  return [reason + (where ?? ''), ...also_found].join('; later, ');
 }

@@ -8,6 +8,18 @@ interface MetricSpec {
 /** Every exported metric, without its prefix. A name that ends in `_total` is a counter. */
 export const METRICS = {
   check_state: { labels: ['check', 'state'], help: 'Exactly one state per check is 1.' },
+  check_proof: {
+    labels: ['check', 'proof'],
+    help: '1 for one of proved, unproved and failing. Absent for a control that is not in use.',
+  },
+  check_seconds_total: {
+    labels: ['check', 'proof'],
+    help: 'Awake seconds with each proof, across restarts. Time in which serve was stopped or frozen is unproved.',
+  },
+  alert_active_seconds: {
+    labels: ['alert', 'severity_class', 'check', 'state', 'canary', 'kind', 'incident', 'notifier', 'signal', 'cause'],
+    help: 'Awake seconds for which an alert has held. Absent or negative while it does not hold.',
+  },
   check_class: {
     labels: ['check', 'severity_class'],
     help: '1 for the severity class under which the check now fails. All 0 when it is not failing.',

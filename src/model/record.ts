@@ -1,29 +1,42 @@
 import type { Incident } from './incident.ts';
-import { NO_NOTICES, type Notices } from './notices.ts';
-import type { OtlpProgress } from './otlp.ts';
+import type { AlertCount, Announced } from './notices.ts';
 import type { Result } from './result.ts';
-import type { Channel, SeverityClass } from './states.ts';
+import type { Proof, SeverityClass } from './states.ts';
 import type { Witness } from './witness.ts';
 
-/** A canary, as the record knows it. `target` is a digest of its alias and URL, so the record names no address. */
-export interface CanaryId {
-  channel: Channel;
+/** What an action is sent to. `channel` names its check. `target` is a digest, so that the record holds no address. */
+export interface Target {
+  channel: string;
   target_alias: string;
   target: string;
 }
 
-/** The latest result of one check or, for a canary, of one target. */
-export interface StatusEntry {
+/** What the results of actions depend on, apart from our config. */
+export interface GatewayVersion {
+  binary?: string;
+  /** The catalog with the vault unlocked. */
+  catalog?: string;
+  /** The checkpoint's count of changes to keys, hosts and settings. */
+  generation?: number;
+}
+
+/** A pass proves its control only while these hold. `config` is a digest, and `baseline` an id. */
+export type Conditions = GatewayVersion & { time_ms: number; config: string; baseline: string };
+
+/** The latest result of one check or, where it has targets, of one of those. */
+export interface Reading {
   check: string;
   alias?: string;
   /** Absent for a canary's result from format 1, which goes by its alias. */
   target?: string;
   /** Absent once a person has accepted it, until it is measured again. */
   result?: Result;
-  /** When the result began to fail or, while it passes, when its state began. */
+  /** Those of the last run that measured it, or that saw it still stand. */
+  conditions?: Conditions;
+  /** The incident that the result opened or joined. */
+  incident?: string;
+  /** When the result began to fail in this class or, while it does not fail, when its state began. */
   since_ms?: number;
-  /** When a run last measured it, or saw that it still stands. */
-  confirmed_ms?: number;
   last_run_ms?: number;
   last_success_ms?: number;
   duration_seconds?: number;
@@ -38,22 +51,21 @@ export interface SeenCheckpoint {
   path_digest: string;
 }
 
-/** What the journal is compared against. */
-export interface Baseline {
-  /** Changes when a person trusts a journal anew. */
-  id: string;
+/** How far the journal has been verified under one baseline. */
+export interface Witnessed {
   /** Rises whenever a pass over the journal that is under way can no longer be believed. */
   epoch: number;
-  accepted_at?: string;
   witness?: Witness;
   /** A digest of the path at which the journal was witnessed. */
   path_digest?: string;
   checkpoint?: SeenCheckpoint;
-  damaged?: true;
 }
 
+/** What the journal is compared against. It gets a new id when a person trusts a journal anew. */
+export type Baseline = Witnessed & { id: string; accepted_at?: string; damaged?: true };
+
 export interface Pin {
-  channel: Channel;
+  channel: string;
   /** Absent in a pin from format 1. */
   alias?: string;
   target: string;
@@ -63,107 +75,92 @@ export interface Pin {
   new_peer?: string;
 }
 
-/** What canary results depend on, apart from our config. */
-export interface GatewayVersion {
-  binary?: string;
-  /** The catalog with the vault unlocked. */
-  catalog?: string;
-  /** The checkpoint's count of changes to keys, hosts and settings. */
-  generation?: number;
+/** A control in the timeline. `targets` are the aliases of its canaries that fail. */
+export interface ControlState {
+  state: string;
+  proof: Proof;
+  severity: SeverityClass;
+  targets?: string[];
 }
 
-/** When a credentialed run was, and what it ran with. `config` is a digest. */
-export type RunConditions = GatewayVersion & { time_ms: number; config: string };
-
-export interface Schedule {
-  /** The last credentialed run in which every canary got a result. */
-  concluded?: RunConditions;
-  /** While there is no such run: the oldest one from which a canary's pass may still stand. */
-  oldest_pass?: RunConditions;
-  seen: GatewayVersion;
-  /** Set once the catalog has named hosts: the generation at which it last did, and the targets that it left out. */
-  hosts_named?: { generation?: number; except?: string[] };
-  /** After a card that got no yes, nobody is asked again until the next unlock. */
-  held?: boolean;
-}
-
-/** A span of time in which no state changed. Between segments, `serve` was not running. */
+/** A span of time in which no control in use changed. Between segments, `serve` was stopped or frozen. */
 export interface TimelineSegment {
   from: number;
   to: number;
-  checks: 'asleep' | Record<string, readonly [state: string, severity: SeverityClass]>;
+  checks: 'asleep' | Record<string, ControlState>;
 }
 
-/** What only a resident process can count. */
-export interface AwakeCounters {
-  /** Fully awake seconds, over every run of `serve`. */
+/** What only `serve` can count. All seconds are fully awake ones, over every run of it. */
+export interface TimeCounts {
   seconds: number;
   /** The value of `seconds` at which each check or canary that fails now began to. */
   failing_from: Record<string, number>;
-  overdue_seconds: number;
-  /** The last reading of the `serve` that counts. */
-  last?: { process: string; awake_seconds: number; sleeps: number; overdue: boolean; segment: TimelineSegment };
+  by_proof: Record<string, Record<Proof, number>>;
+  alerts: AlertCount[];
+  /** The segment that has not ended yet. */
+  segment?: TimelineSegment;
+  /** The process that counted last, and its clock at that moment. */
+  clock?: { process: string; awakeSeconds: number; sleeps: number; freezes: number };
 }
 
-/** All that the record knows of the present. Only `apply` makes a new one. */
-export interface RecordState {
-  identity: { id: string; created_ms: number };
-  status: StatusEntry[];
-  incidents: { open: Incident[]; last_opened_ms: Record<string, number> };
-  baseline: Baseline;
-  /** While they are `damaged`, a canary with no pin awaits review. */
-  pins: { list: Pin[]; damaged?: true };
-  schedule: Schedule;
-  launches: { total: number; recent_ms: number[] };
-  awake: AwakeCounters;
-  otlp: Record<string, OtlpProgress>;
-  notices: Notices;
-  /** The latest ids that canaries have issued, oldest first. */
-  receipts: string[];
-  /** Digests of the format 1 files that have been taken in. */
-  imported: Record<string, string>;
+/** How delivery to one destination is going. It names no address. */
+export interface RouteStatus {
+  /** The stamp before which nothing waits any more. */
+  mark?: number;
+  /** Log records or spans that will never arrive. */
+  dropped?: number;
+  /** Why the last try failed. */
+  reason?: string;
+  /** Set once that is more than a blip. */
+  failing?: boolean;
 }
-export type RecordPart = keyof RecordState;
 
-export function blankState(id: string, nowMs: number): RecordState {
-  return {
-    identity: { id, created_ms: nowMs },
-    status: [],
-    incidents: { open: [], last_opened_ms: {} },
-    baseline: { id, epoch: 0 },
-    pins: { list: [] },
-    schedule: { seen: {} },
-    launches: { total: 0, recent_ms: [] },
-    awake: { seconds: 0, failing_from: {}, overdue_seconds: 0 },
-    notices: NO_NOTICES,
-    receipts: [],
-    otlp: {},
-    imported: {},
+/** The values of which the record keeps only the latest. */
+export interface Latest {
+  gateway: {
+    version: GatewayVersion;
+    /** Set once the catalog has named hosts: the generation at which it last did, and the targets that it left out. */
+    hosts_named?: { generation?: number; except?: string[] };
   };
+  /** After a card that got no yes, nobody is asked again until the next unlock. */
+  schedule: { waits_for_unlock: boolean };
+  app: { launches: number; launches_ms: number[]; restarts_ms: number[] };
+  time: TimeCounts;
+  /** `closed` has the accepted incidents that nobody is still to be told of. */
+  notices: { announced: Announced[]; closed: string[] };
+  /** Until when each alert is muted, by its name. */
+  silences: Record<string, number>;
+  /** After damage: the baseline whose witness may be gone, and whether pins may be. */
+  lost: { baseline?: string; pins?: boolean };
+  /** The clock at the last removal of old history, and the time by which that went. */
+  retention: { clock_ms?: number; trusted_ms?: number };
 }
 
-export function findEntry(
-  status: StatusEntry[],
-  check: string,
-  canary?: { target_alias?: string; target?: string },
-): StatusEntry | undefined {
-  return status.find(
-    (entry) =>
-      entry.check === check &&
-      entry.alias === canary?.target_alias &&
-      (entry.target === undefined || entry.target === canary?.target),
-  );
+/** The present, as the rows of the record give it. */
+export interface RecordState extends Latest {
+  identity: { id: string; created_ms: number };
+  readings: Reading[];
+  /** Oldest first. `all` includes the accepted ones. */
+  incidents: { open: Incident[]; all: Incident[] };
+  baseline: Baseline;
+  pins: Pin[];
+  routes: Record<string, RouteStatus>;
+}
+
+export function findReading({ readings }: RecordState, check: string, of?: Partial<Target>): Reading | undefined {
+  const own = readings.filter((reading) => reading.check === check && reading.alias === of?.target_alias);
+  return own.find(({ target }) => target === of?.target) ?? own.find(({ target }) => target === undefined);
+}
+
+export function findPin({ pins }: Pick<RecordState, 'pins'>, of: Omit<Target, 'target_alias'>): Pin | undefined {
+  return pins.find(({ channel, target }) => channel === of.channel && target === of.target);
 }
 
 export function hasOpenBypass({ incidents }: RecordState): boolean {
   return incidents.open.some(({ kind }) => kind === 'vault_bypassed');
 }
 
-export function findPin({ pins }: RecordState, canary: CanaryId): Pin | undefined {
-  return pins.list.find(({ channel, target }) => channel === canary.channel && target === canary.target);
-}
-
-/** Names a check or, with an alias, one of its canaries. */
+/** Names a check or, with an alias, one of its targets. */
 export function resultKey(check: string, alias?: string): string {
   return alias === undefined ? check : `${check} ${alias}`;
 }

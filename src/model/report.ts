@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { EXIT_CODES } from './exit-codes.ts';
 import type { Incident } from './incident.ts';
-import { checkOf, isCanaryResult, type Result, resultSchema } from './result.ts';
+import { checkOf, type Result, resultSchema } from './result.ts';
 import { SEVERITY_CLASSES } from './states.ts';
 
 export const REPORT_FORMAT = 1;
@@ -19,7 +18,7 @@ export const reportSchema = z.looseObject({
   trace_id: z.string().optional(),
   /** The run is still going, or its process was stopped. */
   unfinished: z.literal(true).optional(),
-  /** How many like runs just before this one it stands for. */
+  /** In a run that release 0.2.0 stored: how many like runs just before this one it stands for. */
   repeats: z.number().optional(),
   checks: z.array(resultSchema),
 });
@@ -48,28 +47,7 @@ export function resultsIn(report: Report, check: string): Result[] {
   return report.checks.filter((result) => checkOf(result) === check);
 }
 
-/** The results of configured canaries that got no answer, good or bad. */
-export function unprovenCanaries(report: Report): Result[] {
-  return report.checks.filter(
-    (result) =>
-      isCanaryResult(result) &&
-      ['skipped', 'not-approved', 'review-required'].includes(result.outcome) &&
-      !['not_configured', 'not_due'].includes(result.cause),
-  );
-}
-
-/** Whether a credentialed run left something open that it is there to prove. */
-function provedTooLittle(report: Report): boolean {
-  const unsure = stateIn(report, 'audit_event') !== 'present' || stateIn(report, 'authorization') === 'skipped';
-  return unsure || unprovenCanaries(report).length > 0;
-}
-
-export function exitCodeOf(report: Report): number {
-  const unproven = report.unfinished || (report.lane === 'credentialed' && provedTooLittle(report));
-  return EXIT_CODES[report.severity_class] || (unproven ? EXIT_CODES.unproven : 0);
-}
-
 /** Whether an approval card was declined, was left unanswered or could not be shown. */
-export function gotNoYes({ cause }: Result): boolean {
+export function wasNotApproved({ cause }: Result): boolean {
   return ['unanswered', 'declined', 'no_approver'].includes(cause);
 }

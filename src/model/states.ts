@@ -2,6 +2,10 @@
 export const SEVERITY_CLASSES = ['none', 'informational', 'configuration', 'availability', 'security'] as const;
 export type SeverityClass = (typeof SEVERITY_CLASSES)[number];
 
+/** What is known of a control. One that is not in use has no proof at all. */
+export const PROOFS = ['proved', 'unproved', 'failing'] as const;
+export type Proof = (typeof PROOFS)[number];
+
 /** The ways in which the gateway acts. Each has a check of the same name, with a result for each canary. */
 export const CHANNELS = ['http', 'ssh'] as const;
 export type Channel = (typeof CHANNELS)[number];

@@ -1,22 +1,27 @@
 import manifest from '../../package.json' with { type: 'json' };
-import { CHECKS, type CheckName, INCIDENT_KINDS, statesOf } from '../checks/registry.ts';
-import type { MetricName } from '../model/metrics.ts';
-import type { CanaryView, CheckView, Snapshot } from '../model/snapshot.ts';
-import { CHANNELS, DUE_REASONS, isFailing, SEVERITY_CLASSES, STAGES } from '../model/states.ts';
+import { holds } from '../assess/alerts.ts';
+import type { Control } from '../assess/controls.ts';
+import { CHECKS, INCIDENT_KINDS, isCanary, statesOf } from '../checks/registry.ts';
+import { METRICS, type MetricName } from '../model/metrics.ts';
+import { CHANNELS, DUE_REASONS, isFailing, PROOFS, SEVERITY_CLASSES, STAGES } from '../model/states.ts';
+import type { Snapshot } from '../runner/resident.ts';
 
 type Value = number | boolean | undefined;
-/** Label values in the order of the metric's labels, and the value. A sample without a value is left out. */
-type Given = [labels: string[], value: Value];
-export type Sample = [labels: string[], value: number];
+/** Label values in the order of the metric's labels, and the value. A label or a sample without a value is left out. */
+type Given = [labels: (string | undefined)[], value: Value];
+export type Sample = [labels: Record<string, string>, value: number];
 
 const seconds = (ms: number | undefined) => (ms === undefined ? undefined : ms / 1000);
 const hundredths = (value: number) => Math.round(value * 100) / 100;
 
-function valuesOf(snapshot: Snapshot<CheckName>): Record<MetricName, Given[] | Value> {
-  const { checks, canaries } = snapshot;
-  const perCheck = (value: (view: CheckView) => Value) => CHECKS.map((check): Given => [[check], value(checks[check])]);
-  const perCanary = (value: (view: CanaryView) => Value) =>
-    canaries.map((view): Given => [[view.alias, view.channel], value(view)]);
+function valuesOf(snapshot: Snapshot): Record<MetricName, Given[] | Value> {
+  const { checks, record, time } = snapshot;
+  const canaries = snapshot.rows.filter(({ check, alias }) => alias && isCanary(check));
+  const alerts = snapshot.alerts.filter(holds);
+  const causeOf = ({ incident, result }: Control) => incident?.cause ?? result?.cause;
+  const perCheck = (value: (view: Control) => Value) => CHECKS.map((check): Given => [[check], value(checks[check])]);
+  const perCanary = (value: (view: Control) => Value) =>
+    canaries.map((view): Given => [[view.alias, view.check], value(view)]);
   const attested = (field: 'fence_attested' | 'refusal_attested') => {
     const all = canaries.flatMap(({ result }) => result?.[field] ?? []);
     return all.length > 0 ? all.every(Boolean) : undefined;
@@ -25,14 +30,26 @@ function valuesOf(snapshot: Snapshot<CheckName>): Record<MetricName, Given[] | V
     check_state: CHECKS.flatMap((check) =>
       statesOf(check).map((state): Given => [[check, state], checks[check].state === state]),
     ),
+    check_proof: CHECKS.flatMap((check) =>
+      PROOFS.map((proof): Given => [[check, proof], checks[check].proof && checks[check].proof === proof]),
+    ),
+    // As last stored, so that a kill cannot make a counter fall.
+    check_seconds_total: Object.entries(record.time.by_proof).flatMap(([check, counted]) =>
+      PROOFS.map((proof): Given => [[check, proof], hundredths(counted[proof])]),
+    ),
+    alert_active_seconds: alerts.map(({ alert, class: severity_class, labels, cause, seconds }) => {
+      const all: Partial<Record<string, string>> = { alert, severity_class, ...labels, cause };
+      // Rounded down, so that a rule does not fire before the notifier.
+      return [METRICS.alert_active_seconds.labels.map((label) => all[label]), Math.floor(seconds * 100) / 100];
+    }),
     check_class: CHECKS.flatMap((check) =>
       SEVERITY_CLASSES.filter(isFailing).map(
         (severity): Given => [[check, severity], checks[check].severity === severity],
       ),
     ),
     check_cause: CHECKS.map((check) => {
-      const { result, severity } = checks[check];
-      return [[check, result?.cause ?? '', severity], isFailing(severity) || undefined];
+      const { severity } = checks[check];
+      return [[check, causeOf(checks[check]), severity], isFailing(severity) || undefined];
     }),
     check_failure: CHANNELS.flatMap((check) =>
       STAGES.map((stage): Given => [[check, stage], checks[check].result?.stage === stage]),
@@ -42,11 +59,11 @@ function valuesOf(snapshot: Snapshot<CheckName>): Record<MetricName, Given[] | V
     check_last_success_timestamp_seconds: perCheck((view) => seconds(view.lastSuccessMs)),
     check_duration_seconds: perCheck((view) => view.durationSeconds),
     canary_state: canaries.flatMap((view) =>
-      statesOf(view.channel).map((state): Given => [[view.alias, view.channel, state], view.state === state]),
+      statesOf(view.check).map((state): Given => [[view.alias, view.check, state], view.state === state]),
     ),
-    canary_cause: canaries.map(({ alias, channel, result, severity }) => [
-      [alias, channel, result?.cause ?? '', result?.stage ?? '', severity],
-      isFailing(severity) || undefined,
+    canary_cause: canaries.map((view) => [
+      [view.alias, view.check, causeOf(view), view.result?.stage ?? '', view.severity],
+      isFailing(view.severity) || undefined,
     ]),
     canary_failing_awake_seconds: perCanary((view) => hundredths(view.failingAwakeSeconds)),
     canary_failed_runs: perCanary((view) => view.failedRuns),
@@ -55,42 +72,50 @@ function valuesOf(snapshot: Snapshot<CheckName>): Record<MetricName, Given[] | V
     incident: INCIDENT_KINDS.map((kind) => [[kind], snapshot.incidents.some((incident) => incident.kind === kind)]),
     incident_last_opened_timestamp_seconds: INCIDENT_KINDS.map((kind) => [
       [kind],
-      seconds(snapshot.incidentLastOpenedMs[kind] ?? 0),
+      seconds(Date.parse(record.incidents.all.findLast((incident) => incident.kind === kind)?.time ?? '') || 0),
     ]),
     audit_verified: checks.audit.state === 'unknown' ? undefined : checks.audit.state === 'verified',
     audit_head_sequence: snapshot.headSequence,
     audit_last_verified_timestamp_seconds: seconds(checks.audit.lastSuccessMs),
-    audit_baseline_accepted_timestamp_seconds: seconds(snapshot.baselineAcceptedMs ?? 0),
+    audit_baseline_accepted_timestamp_seconds: seconds(Date.parse(record.baseline.accepted_at ?? '') || 0),
     ssh_fence_attested: attested('fence_attested'),
     http_refusal_attested: attested('refusal_attested'),
     credentialed_run_due: DUE_REASONS.map((reason) => [[reason], snapshot.due.includes(reason)]),
-    credentialed_overdue_seconds: Math.round(snapshot.overdueSeconds),
-    awake_seconds_total: hundredths(snapshot.awakeSeconds),
-    last_wake_timestamp_seconds: Math.round(snapshot.lastWakeMs / 1000),
-    fully_awake: snapshot.fullyAwake,
-    app_launches_total: snapshot.launches,
+    credentialed_overdue_seconds: Math.round(
+      alerts.find(({ alert }) => alert === 'AgentGatewayCredentialedRunOverdue')?.seconds ?? 0,
+    ),
+    awake_seconds_total: hundredths(time.awakeSeconds),
+    last_wake_timestamp_seconds: Math.round(time.lastWakeMs / 1000),
+    fully_awake: time.fullyAwake,
+    app_launches_total: record.app.launches,
     app_restarts_total: snapshot.restarts,
     calls_total: snapshot.calls,
     exporter_build_info: [[[manifest.version], 1]],
-    exporter_interval_seconds: snapshot.intervalSeconds,
+    exporter_interval_seconds: snapshot.config.unattended.interval_seconds,
     exporter_stale_after_seconds: snapshot.staleAfterSeconds,
     exporter_loop_idle_awake_seconds: hundredths(snapshot.idleSeconds),
-    exporter_record_created_timestamp_seconds: seconds(snapshot.recordCreatedMs),
+    exporter_record_created_timestamp_seconds: seconds(record.identity.created_ms),
     exporter_state_writable: snapshot.stateWritable,
-    exporter_notifier_failing: snapshot.notifiers.map(({ name, failing }) => [[name], failing]),
-    exporter_otlp_failing: snapshot.otlp.map(({ signal, failing }) => [[signal], failing]),
-    exporter_otlp_dropped_total: snapshot.otlp.map(({ signal, dropped }) => [[signal], dropped]),
-    exporter_config_last_reload_successful: snapshot.reload.successful,
-    exporter_config_last_reload_success_timestamp_seconds: seconds(snapshot.reload.lastSuccessMs),
+    exporter_notifier_failing: snapshot.notifiers.map(({ name, failing = false }) => [[name], failing]),
+    exporter_otlp_failing: snapshot.otlp.map(({ signal, failing = false }) => [[signal], failing]),
+    exporter_otlp_dropped_total: snapshot.otlp.map(({ signal, dropped = 0 }) => [
+      [signal],
+      signal === 'metrics' ? undefined : dropped,
+    ]),
+    exporter_config_last_reload_successful: snapshot.reloadSuccessful,
+    exporter_config_last_reload_success_timestamp_seconds: seconds(snapshot.configLoadedMs),
   };
 }
 
 /** Every metric that has a sample now, for whichever protocol carries them. */
-export function samplesOf(snapshot: Snapshot<CheckName>): [MetricName, Sample[]][] {
+export function samplesOf(snapshot: Snapshot): [MetricName, Sample[]][] {
   return Object.entries(valuesOf(snapshot)).flatMap(([name, given]): [MetricName, Sample[]][] => {
-    const samples = (Array.isArray(given) ? given : [[[], given] as Given]).flatMap(([labels, value]): Sample[] =>
-      value === undefined ? [] : [[labels, Number(value)]],
-    );
+    const names: readonly string[] = METRICS[name as MetricName].labels;
+    const samples = (Array.isArray(given) ? given : [[[], given] as Given]).flatMap(([values, value]): Sample[] => {
+      const labels: Sample[0] = {};
+      for (const [index, text] of values.entries()) if (text !== undefined) labels[names[index] ?? ''] = text;
+      return value === undefined ? [] : [[labels, Number(value)]];
+    });
     return samples.length > 0 ? [[name as MetricName, samples]] : [];
   });
 }

@@ -1,7 +1,7 @@
 import type { System } from './system.ts';
 
 export const TICK_MS = 2000;
-/** A longer silence between two ticks is a sleep. A frozen process looks the same, and deserves the same. */
+/** A longer silence between two ticks is a sleep. A frozen process looks the same, until the system is asked. */
 const GAP_SECONDS = 5;
 /** Most dark wakes last seconds. One that lasts this long is a closed Mac that is kept awake, with agents at work. */
 const DARK_IS_AWAKE_SECONDS = 300;
@@ -15,6 +15,10 @@ export interface HostTime {
   awakeSeconds: number;
   /** Sleeps so far. Work that sees this change has spanned one. */
   sleeps: number;
+  /** Those among them in which the system stayed awake, and only this process stood still. */
+  freezes: number;
+  /** The system has not been asked yet which of the two the last one was. */
+  gapUnexplained: boolean;
   /** Returns to a full wake so far. */
   wakes: number;
   /** Whether time counts as awake. */
@@ -31,6 +35,9 @@ export class HostClock {
   readonly #system: System;
   readonly #time: HostTime;
   #uptime: number;
+  #runningSeconds: number;
+  /** When the first gap began that is not explained yet. */
+  #gapFromMs = 0;
   #darkSince = 0;
   #askedAt = 0;
   #asking?: Promise<void>;
@@ -38,9 +45,20 @@ export class HostClock {
   constructor(system: System) {
     this.#system = system;
     this.#uptime = system.uptime();
+    this.#runningSeconds = system.runningSeconds();
     const nowMs = system.nowMs();
     const lastWakeMs = nowMs - this.#uptime * 1000;
-    this.#time = { nowMs, awakeSeconds: 0, sleeps: 0, wakes: 0, fullyAwake: true, dark: false, lastWakeMs };
+    this.#time = {
+      nowMs,
+      awakeSeconds: 0,
+      sleeps: 0,
+      freezes: 0,
+      wakes: 0,
+      gapUnexplained: false,
+      fullyAwake: true,
+      dark: false,
+      lastWakeMs,
+    };
   }
 
   async learnLastWake(): Promise<void> {
@@ -52,10 +70,15 @@ export class HostClock {
     const time = this.#time;
     const uptime = this.#system.uptime();
     const passed = uptime - this.#uptime;
+    const ran = this.#system.runningSeconds() - this.#runningSeconds;
     this.#uptime = uptime;
+    this.#runningSeconds += ran;
     time.nowMs = this.#system.nowMs();
     if (passed > GAP_SECONDS) {
       time.sleeps++;
+      // On Linux the monotonic clock stops in a sleep. On macOS it runs on, and only the kernel can tell.
+      if (!time.gapUnexplained) this.#gapFromMs = time.nowMs - passed * 1000;
+      time.gapUnexplained ||= ran > GAP_SECONDS;
       // Most wakes of a closed Mac are dark, so none counts as full until the system says so.
       this.#goDark();
       this.onWake();
@@ -91,7 +114,12 @@ export class HostClock {
   }
 
   async #askPower(): Promise<void> {
-    const { sleeps } = this.read();
+    const { sleeps, gapUnexplained } = this.read();
+    if (gapUnexplained) {
+      // The kernel gives whole seconds.
+      const slept = ((await this.#system.wakeTimeMs()) ?? 0) + 1000 >= this.#gapFromMs;
+      Object.assign(this.#time, { gapUnexplained: false, freezes: this.#time.freezes + Number(!slept) });
+    }
     // An unreadable answer counts as awake, so that it cannot silence alerts for ever.
     const full = (await this.#system.power()) !== 'dark';
     const before = this.read();

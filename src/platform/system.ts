@@ -9,6 +9,8 @@ export interface System {
   nowMs(): number;
   /** Seconds since boot. It is the one clock that counts sleep on both macOS and Linux and ignores clock steps. */
   uptime(): number;
+  /** The monotonic clock. */
+  runningSeconds(): number;
   power(): Promise<Power>;
   /** When the kernel last woke, where it tells. */
   wakeTimeMs(): Promise<number | undefined>;
@@ -22,6 +24,7 @@ export function createSystem(signal: AbortSignal): System {
   return {
     nowMs: () => Date.now(),
     uptime: () => os.uptime(),
+    runningSeconds: () => performance.now() / 1000,
     wait: (ms) => delay(ms, undefined, { signal }),
     async power() {
       if (!hasPmset) return 'unreadable';

@@ -1,157 +1,249 @@
-import { existsSync, renameSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../model/errors.ts';
-import type { HistoryRow } from '../model/events.ts';
-import type { RecordPart, RecordState } from '../model/record.ts';
-import { identityOf, lookAt } from '../platform/file-stamp.ts';
+import { identityOf, lookAt, stampOf } from '../platform/file-stamp.ts';
 import { touch } from './folder.ts';
-import { salvage } from './salvage.ts';
-import { corruption, Sqlite } from './sqlite.ts';
-import { createTables, formatOf, RECORD_FORMAT, readState, setPartAside, writePart, writeRow } from './tables.ts';
+import { readFormat1 } from './format-1.ts';
+import { dropFormat2, isFormat2, type OldRecord, readFormat2, rowsOfOld } from './format-2.ts';
+import type { Row } from './rows.ts';
+import { busy, corruption, faultOf, Sqlite } from './sqlite.ts';
+import {
+  createTables,
+  newestStamp,
+  type Packed,
+  putRows,
+  RECORD_FORMAT,
+  readableRows,
+  readStanding,
+} from './tables.ts';
 
-/** What the file holds. `exists` is false until a record has been made in it. */
-export interface Stored {
-  state: RecordState;
-  damaged: RecordPart[];
-  exists: boolean;
+/** A number beyond this is damage, and not the format of a later release. */
+const HIGHEST_FORMAT = 99;
+/** Space for the day on which a finding meets a full disk. It stays inside our files, where no other program gets it. */
+const RESERVE_BYTES = { record: 1024 * 1024, journal: 256 * 1024 };
+/** A copy that is being put back looks like damage until it is whole. */
+const COPY_MS = 500;
+export const EVERYTHING = ['incidents', 'baseline', 'pins', 'history'];
+
+export interface Contents {
+  standing: Row[];
+  /** Where those rows are from. */
+  source: 'file' | 'older format' | 'rescue';
+  /** What may be missing. */
+  lost: string[];
+  /** Of any row, in the history too. */
+  newestStamp: number;
+  /** The stamp of the latest finding that was ever stored here. */
+  findingStamp: number;
 }
 
-/** `record.db`, followed by its path: if it is deleted or replaced, the next use opens whatever is there then. */
+/**
+ * `record.db`, followed by its path. What can be read of a file that is damaged, replaced or in an older format goes
+ * to a temporary database. That serves for reading, until a write has put its rows into a sound file.
+ */
 export class RecordFile {
   readonly path: string;
-  /** An empty file that says that there has been a record here, so that its loss does not pass for a first start. */
+  /** Changes whenever the file does. */
+  stamp = '';
+  /** 0 where no record has been made. */
+  format: number | 'damaged' = 0;
+  readonly #folder: string;
+  /** Says that there has been a record here, and when it last took a finding, so that neither loss passes unseen. */
   readonly #marker: string;
   readonly #busyMs: number;
-  #open?: { db: Sqlite; identity: string | undefined; version?: number; stored?: Stored };
-  /** The connection to a file that has gone from the path, through which its history can still be read. */
-  #former?: Sqlite;
-  #salvaged: HistoryRow[] = [];
+  #open?: { db: Sqlite; identity: string | undefined; version?: number };
+  #rescued?: Sqlite;
+  #isOlderFormat = false;
+  #historyDamaged = false;
 
   constructor(folder: string, busyMs: number) {
+    this.#folder = folder;
     this.path = join(folder, 'record.db');
     this.#marker = join(folder, 'record.created');
     this.#busyMs = busyMs;
   }
 
-  /** The database as of the last `read` or `write`, if it holds a record. */
   get db(): Sqlite | undefined {
-    return this.#open?.stored?.exists ? this.#open.db : undefined;
+    return this.format === RECORD_FORMAT ? this.#open?.db : this.#rescued;
   }
 
-  /** Returns the same object for as long as nobody writes. It creates nothing. */
-  read(blank: RecordState): Stored {
-    const known = this.#open?.identity === identityOf(this.path) && this.#unchanged();
-    if (known) return known;
-    // The marker is made after the record, so it must be looked for before it.
-    const marked = existsSync(this.#marker);
-    const db = this.#connect();
-    return db ? db.transaction('DEFERRED', () => this.#load(db, blank, marked)) : nothing(blank, marked);
+  get needsWrite(): boolean {
+    return this.format !== RECORD_FORMAT || this.#rescued !== undefined;
   }
 
-  /** One transaction. `change` gets what is stored, and any history from a file that was lost. */
-  write(
-    blank: RecordState,
-    nowMs: number,
-    change: (stored: Stored, salvaged: HistoryRow[]) => { state: RecordState; rows: HistoryRow[] },
-    tidy?: (db: Sqlite) => void,
-  ): Stored {
-    const marked = existsSync(this.#marker);
-    touch(this.path);
+  /** For damage that a query has met. */
+  noteDamage(): void {
+    this.#historyDamaged = true;
+    this.stamp = '';
+  }
+
+  /** Returns nothing while nobody else has touched the file. It creates nothing. */
+  read(): Contents | undefined {
+    if (this.stamp === stampOf(lookAt(this.path)) && !this.#othersWrote()) return undefined;
+    // The marker is written after the record, so it must be read before it.
+    const marker = existsSync(this.#marker) ? Number(readFileSync(this.#marker, 'utf8')) || 0 : undefined;
+    const look = lookAt(this.path);
+    const wasSound = this.format === RECORD_FORMAT && !this.#historyDamaged;
+    // The release that wrote it may have written again.
+    if (this.#isOlderFormat) this.#dropRescued();
     const db = this.#connect();
-    if (!db) throw corruption();
-    const state = db.transaction('IMMEDIATE', () => {
-      // Before our first write: the former connection would take our rollback journal for its own.
-      this.#salvage();
-      const stored = this.#load(db, blank, marked);
-      const next = change(stored, this.#salvaged);
-      if (stored.exists) for (const part of stored.damaged) setPartAside(db, part, nowMs);
-      else createTables(db);
-      for (const part of Object.keys(next.state) as RecordPart[]) {
-        const same = stored.exists && next.state[part] === stored.state[part] && !stored.damaged.includes(part);
-        if (!same) writePart(db, part, next.state);
-      }
-      for (const row of next.rows) writeRow(db, row);
-      tidy?.(db);
-      return next.state;
-    });
-    this.#salvaged = [];
-    const stored = { state, damaged: [], exists: true };
-    if (this.#open) this.#open.stored = stored;
+    let found: Found;
     try {
-      touch(this.#marker);
-    } catch {
-      // The record is stored, and the next write tries again.
+      if (typeof look !== 'string' && !look.isFile()) throw corruption();
+      found = db?.transaction('DEFERRED', () => this.#load(db)) ?? { format: 0, lost: [] };
+    } catch (error) {
+      if (faultOf(error) !== 'corrupt') throw error;
+      found = { format: 'damaged', lost: EVERYTHING };
     }
-    return stored;
+    if (found.format === 0) found.lost = marker === undefined ? this.#rescueOld(readFormat1(this.#folder)) : EVERYTHING;
+    const justChanged = typeof look !== 'string' && Math.abs(Date.now() - look.ctimeMs) < COPY_MS;
+    if (wasSound && found.lost.length > 0 && justChanged) throw busy();
+    if (db && found.format === 'damaged') this.#salvage(db);
+
+    [this.stamp, this.format, this.#historyDamaged] = [stampOf(look), found.format, false];
+    const standing = found.standing ?? (this.#rescued ? readStanding(this.#rescued) : []);
+    const source = found.standing ? 'file' : this.#isOlderFormat ? 'older format' : 'rescue';
+    return { standing, source, lost: found.lost, findingStamp: marker ?? 0, newestStamp: found.newestStamp ?? 0 };
   }
 
-  /** Keeps a damaged file beside its replacement, unless another process has just done so. */
-  setAside(nowMs: number): void {
-    touch(this.#marker);
-    if (this.#open && this.#open.identity !== identityOf(this.path)) return;
-    for (const suffix of ['-journal', '']) {
-      if (existsSync(this.path + suffix)) renameSync(this.path + suffix, `${this.path}.damaged-${nowMs}${suffix}`);
+  /**
+   * One transaction, which is left undone if another process has written since the last `read`. Unless it may
+   * `useReserve`, it fails where the reserve cannot be made whole.
+   */
+  write(rows: Packed[], useReserve: boolean, then?: (db: Sqlite) => void): 'stored' | 'changed' {
+    if (this.format === 'damaged') {
+      if (this.stamp !== stampOf(lookAt(this.path))) return 'changed';
+      this.#setAside();
+    }
+    touch(this.path);
+    const db = this.#open?.db ?? this.#connect();
+    if (!db) return 'changed';
+    // A write-ahead log would make even a reader write, and a journal that stays keeps its space.
+    // On macOS only fullfsync reaches the disk itself.
+    db.exec(`PRAGMA page_size = 8192; PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = ${RESERVE_BYTES.journal};
+      PRAGMA secure_delete = OFF; PRAGMA fullfsync = ON`);
+    const outcome = db.transaction('IMMEDIATE', () => {
+      if (formatOf(db) !== this.format || (this.format !== 0 && this.#othersWrote())) return 'changed';
+      if (this.format === 2) dropFormat2(db, this.#folder);
+      if (this.format !== RECORD_FORMAT) createTables(db);
+      if (useReserve) db.run('DELETE FROM reserve');
+      else if (!db.get('SELECT 1 FROM reserve'))
+        db.run(`INSERT INTO reserve VALUES (zeroblob(${RESERVE_BYTES.record}))`);
+      if (this.#rescued) putRows(db, readableRows(this.#rescued));
+      putRows(db, rows);
+      then?.(db);
+      if (this.#open) this.#open.version = versionOf(db);
+      return 'stored';
+    });
+    if (outcome === 'changed') return outcome;
+    this.#dropRescued();
+    [this.stamp, this.format] = [stampOf(lookAt(this.path)), RECORD_FORMAT];
+    return outcome;
+  }
+
+  /** Call after a write. What fails here is tried again after the next. */
+  mark(findingStamp: number | undefined): void {
+    try {
+      // In place and of one length, so that it needs no new space.
+      const exists = existsSync(this.#marker);
+      if (findingStamp || !exists)
+        writeFileSync(this.#marker, String(findingStamp ?? 0).padStart(16), { flag: exists ? 'r+' : 'w', mode: 0o600 });
+      const journal = `${this.path}-journal`;
+      const missing = RESERVE_BYTES.journal - statSync(journal).size;
+      if (missing > 0) appendFileSync(journal, Buffer.alloc(missing));
+    } catch {
+      // The rows are stored.
     }
   }
 
   close(): void {
     this.#open?.db.close();
-    this.#former?.close();
-    this.#open = this.#former = undefined;
-  }
-
-  #connect(): Sqlite | undefined {
-    const identity = identityOf(this.path);
-    if (this.#open && this.#open.identity === identity) return this.#open.db;
-    if (this.#former) this.#open?.db.close();
-    else this.#former = this.#open?.db;
     this.#open = undefined;
-    const look = lookAt(this.path);
-    if (look === 'gone') return undefined;
-    if (look !== 'unreadable' && !look.isFile()) throw corruption();
-    const db = new Sqlite(this.path, this.#busyMs);
-    this.#open = { db, identity };
-    // The default rollback journal stays, because with a write-ahead log even a reader writes.
-    // On macOS only fullfsync reaches the disk itself.
-    db.exec('PRAGMA page_size = 8192; PRAGMA fullfsync = ON');
-    return db;
+    this.#dropRescued();
   }
 
-  /** What we last read or wrote, if no other connection has written since. */
-  #unchanged(): Stored | undefined {
-    const open = this.#open;
-    return open?.stored?.exists && open.version === versionOf(open.db) ? open.stored : undefined;
+  #dropRescued(): void {
+    this.#rescued?.close();
+    [this.#rescued, this.#isOlderFormat] = [undefined, false];
   }
 
-  #load(db: Sqlite, blank: RecordState, marked: boolean): Stored {
-    const known = this.#unchanged();
-    if (known) return known;
-    const version = versionOf(db);
+  #othersWrote(): boolean {
+    return this.#open?.version !== undefined && this.#open.version !== versionOf(this.#open.db);
+  }
+
+  /** Always anew, since SQLite keeps pages of a file that is overwritten, and the mode that it found at first. */
+  #connect(): Sqlite | undefined {
+    const [old, identity] = [this.#open, identityOf(this.path)];
+    if (old && old.identity !== identity && this.format === RECORD_FORMAT) this.#salvage(old.db);
+    this.#open = undefined;
+    old?.db.close();
+    if (statSync(this.path, { throwIfNoEntry: false })?.isFile())
+      this.#open = { db: new Sqlite(this.path, this.#busyMs), identity };
+    return this.#open?.db;
+  }
+
+  #load(db: Sqlite): Found {
     const format = formatOf(db);
-    if (format > RECORD_FORMAT) throw new UsageError(`${this.path} was written by a newer release; upgrade this one`);
-    const tables = db.get<{ count: number }>(COUNT_TABLES)?.count;
-    if (tables !== (format === 0 ? 0 : TABLES.length)) throw corruption();
-    const stored = format === 0 ? nothing(blank, marked) : { ...readState(db, blank), exists: true };
-    if (this.#open) Object.assign(this.#open, { version, stored });
-    return stored;
+    if (format > RECORD_FORMAT && format <= HIGHEST_FORMAT)
+      throw new UsageError(`${this.path} was written by a newer release; upgrade this one`);
+    let found: Found = { format, lost: [] };
+    if (format === 2 && isFormat2(db)) {
+      if (db.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check !== 'ok') throw corruption();
+      found.lost = this.#rescueOld(readFormat2(db));
+    } else if (format === RECORD_FORMAT) {
+      const standing = readStanding(db);
+      found = this.#historyDamaged
+        ? { format: 'damaged', lost: ['history'] }
+        : { ...found, standing, newestStamp: newestStamp(db) };
+    } else if (format !== 0 || db.get('SELECT 1 FROM sqlite_schema')) {
+      throw corruption();
+    }
+    if (this.#open && found.format !== 'damaged') this.#open.version = versionOf(db);
+    return found;
   }
 
-  #salvage(): void {
-    if (!this.#former) return;
-    this.#salvaged = [...this.#salvaged, ...salvage(this.#former)];
-    this.#former.close();
-    this.#former = undefined;
+  #salvage(db: Sqlite): void {
+    // With this, SQLite passes over a table whose definition it cannot parse, and reads the others.
+    db.exec('PRAGMA writable_schema = ON; BEGIN');
+    try {
+      if (isFormat2(db)) this.#rescueOld(readFormat2(db));
+      else this.#rescue(readableRows(db));
+    } finally {
+      db.rollBack();
+    }
   }
+
+  #rescueOld(old: OldRecord | undefined): string[] {
+    if (!old) return [];
+    this.#rescue(rowsOfOld(old));
+    this.#isOlderFormat = true;
+    return old.lost;
+  }
+
+  #rescue(rows: Iterable<Packed>): void {
+    const db = this.#rescued ?? new Sqlite('', 0);
+    if (!this.#rescued) createTables(db);
+    this.#rescued = db;
+    db.transaction('DEFERRED', () => putRows(db, rows));
+  }
+
+  #setAside(): void {
+    touch(this.#marker);
+    const aside = `${this.path}.damaged-${Date.now()}`;
+    for (const suffix of ['-journal', ''])
+      if (existsSync(this.path + suffix)) renameSync(this.path + suffix, aside + suffix);
+    this.#open?.db.close();
+    [this.#open, this.format] = [undefined, 0];
+  }
+}
+
+/** `standing` is there if it comes from the file itself. */
+type Found = Pick<Contents, 'lost'> & { format: RecordFile['format']; standing?: Row[]; newestStamp?: number };
+
+function formatOf(db: Sqlite): number {
+  return db.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
 }
 
 function versionOf(db: Sqlite): number | undefined {
   return db.get<{ data_version: number }>('PRAGMA data_version')?.data_version;
-}
-
-const TABLES = ['state', 'runs', 'incidents', 'timeline', 'events'];
-const COUNT_TABLES = `SELECT count(*) AS count FROM sqlite_schema WHERE name IN ('${TABLES.join("', '")}')`;
-
-/** No record, which is a first start unless one is known to have been `lost`. */
-export function nothing(blank: RecordState, lost: boolean): Stored {
-  return { state: blank, damaged: lost ? (Object.keys(blank) as RecordPart[]) : [], exists: false };
 }

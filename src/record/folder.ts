@@ -1,4 +1,4 @@
-import { accessSync, appendFileSync, chmodSync, constants, existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describeError, errorCode, UsageError } from '../model/errors.ts';
 
@@ -13,16 +13,13 @@ function makeFolder(path: string): void {
   }
 }
 
-/** Makes sure that the state folder is there and ours to write in. */
+/** Makes sure that the state folder is there and can be read. If it cannot be written, findings are held in memory. */
 export function prepareFolder(path: string): void {
   try {
     makeFolder(path);
-    const names = readdirSync(path);
-    accessSync(path, constants.W_OK);
     // A folder that holds other things may be meant to be open, so only an empty one is closed.
-    if (names.length === 0) chmodSync(path, 0o700);
+    if (readdirSync(path).length === 0) chmodSync(path, 0o700);
   } catch (error) {
-    // On a full disk we still check, and hold the findings in memory.
     if (errorCode(error) !== 'ENOSPC')
       throw new UsageError(`cannot use the state folder ${path}: ${describeError(error)}`);
   }

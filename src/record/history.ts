@@ -1,132 +1,145 @@
-import { type HistoryEvent, REVIEW_EVENTS, type ReviewEvent } from '../model/events.ts';
+import { EVENT_TYPES, type HistoryEvent, REVIEW_EVENTS, type ReviewEvent } from '../model/events.ts';
 import type { Incident } from '../model/incident.ts';
-import type { TimelineSegment } from '../model/record.ts';
+import type { RecordState, TimelineSegment } from '../model/record.ts';
 import type { Lane, Report } from '../model/report.ts';
 import type { SeverityClass } from '../model/states.ts';
-import { unpackReport } from './packed-report.ts';
-import type { Sqlite } from './sqlite.ts';
+import type { Bodies, Kind, Row } from './rows.ts';
 
-export interface RunFilter {
+/** Rows are read a page at a time, so that a long listing neither fills the memory nor keeps writers out. */
+const PAGE = 100;
+const END = Number.MAX_SAFE_INTEGER;
+
+export interface Period {
   sinceMs?: number;
   untilMs?: number;
+}
+
+export interface RunFilter extends Period {
   lane?: Lane;
   severity?: SeverityClass;
+  oldestFirst?: boolean;
   limit?: number;
-  offset?: number;
 }
 
-type RunRow = { body: Uint8Array; repeats: number };
-
-function toReport({ body, repeats }: RunRow): Report {
-  return unpackReport(body, repeats);
+/** What `History` needs of the store. */
+interface Source {
+  unsaved: ReadonlyMap<string, Row>;
+  read(): RecordState;
+  select(clauses: string, ...values: (string | number)[]): Row[];
 }
 
-/** The past, read-only. Times are in milliseconds, and without one a query reaches back to the start. */
+/** The past, read-only, including rows that could not be stored yet. Without times, a query takes all that is kept. */
 export class History {
-  readonly #db: Sqlite | undefined;
+  readonly #source: Source;
 
-  /** With no database, as on a disk too full to make one, the history is empty. */
-  constructor(db: Sqlite | undefined) {
-    this.#db = db;
+  constructor(source: Source) {
+    this.#source = source;
   }
 
-  /** Newest first. */
-  runs({
-    sinceMs = 0,
-    untilMs = Number.MAX_SAFE_INTEGER,
-    lane,
-    severity,
-    limit = -1,
-    offset = 0,
-  }: RunFilter = {}): Report[] {
-    const sql = `SELECT body, repeats FROM runs INDEXED BY runs_by_time
-      WHERE time_ms BETWEEN ? AND ? AND lane = coalesce(?, lane) AND severity_class = coalesce(?, severity_class)
-      ORDER BY time_ms DESC, seq DESC LIMIT ? OFFSET ?`;
-    return this.#all<RunRow>(sql, sinceMs, untilMs, lane ?? null, severity ?? null, limit, offset).map(toReport);
+  /** Newest first, unless asked otherwise. */
+  *runs({ lane, severity, oldestFirst, limit = END, ...period }: RunFilter = {}): Generator<Report> {
+    let count = 0;
+    for (const { body } of this.#find('run', period, oldestFirst, [lane, severity], Math.min(limit, PAGE))) {
+      yield body;
+      if (++count === limit) return;
+    }
   }
 
   run(runId: string): Report | undefined {
-    return this.#all<RunRow>('SELECT body, repeats FROM runs WHERE run_id = ?', runId).map(toReport)[0];
+    return (this.row(`run ${runId}`) as Row<'run'> | undefined)?.body;
   }
 
-  /** Those that were open at some time since then, newest first. */
-  incidents(sinceMs = 0): Incident[] {
-    const sql = 'SELECT body FROM incidents WHERE accepted_ms IS NULL OR accepted_ms >= ? ORDER BY time_ms DESC';
-    return this.#bodies<Incident>(sql, sinceMs);
+  /** Each time that a canary gave the receipt with this digest. */
+  receipts(digest: string): Row<'receipt'>[] {
+    const prefix = `receipt ${digest} `;
+    return this.#join('WHERE id BETWEEN ? AND ?', [prefix, `${prefix}~`], ({ id }) => id.startsWith(prefix));
   }
 
-  /** The same with these open ones, some of which may not be stored yet, such as the one that the record is damaged. */
-  incidentsWith(open: Incident[], sinceMs = 0): Incident[] {
-    return [...open.filter(({ id }) => !this.incident(id)), ...this.incidents(sinceMs)];
+  /** Those that were open at some time in the period, newest first. */
+  incidents({ sinceMs = 0, untilMs = END }: Period = {}): Incident[] {
+    const wasOpen = ({ time, accepted_at }: Incident) =>
+      Date.parse(time) <= untilMs && (!accepted_at || Date.parse(accepted_at) >= sinceMs);
+    return this.#source.read().incidents.all.filter(wasOpen).reverse();
   }
 
-  /** The latest to be accepted first. */
-  acceptedIncidents(limit: number): Incident[] {
-    const sql = 'SELECT body FROM incidents WHERE accepted_ms IS NOT NULL ORDER BY accepted_ms DESC LIMIT ?';
-    return this.#bodies<Incident>(sql, limit);
-  }
-
-  incident(id: string): Incident | undefined {
-    return this.#bodies<Incident>('SELECT body FROM incidents WHERE id = ?', id)[0];
-  }
-
-  /** Oldest first. */
+  /** The segments that end at this time or later, in the order of their starts. */
   timeline(sinceMs = 0): TimelineSegment[] {
-    const sql = 'SELECT from_ms, to_ms, body FROM timeline WHERE to_ms >= ? ORDER BY from_ms';
-    // Thousands of segments share a few sets of states.
-    const parsed = new Map<string, TimelineSegment['checks']>();
-    return this.#all<{ from_ms: number; to_ms: number; body: string }>(sql, sinceMs).map(({ from_ms, to_ms, body }) => {
-      const checks = parsed.get(body) ?? (JSON.parse(body) as TimelineSegment['checks']);
-      parsed.set(body, checks);
-      return { from: from_ms, to: to_ms, checks };
-    });
+    const ended = Array.from(this.#find('segment', { sinceMs }, true, [], 10 * PAGE), ({ body }) => body);
+    const { segment } = this.#source.read().time;
+    return [...ended, ...(segment && segment.to >= sinceMs ? [segment] : [])].sort((a, b) => a.from - b.from);
   }
 
   timelineStart(): number | undefined {
-    return this.#all<{ ms: number | null }>('SELECT min(from_ms) AS ms FROM timeline')[0]?.ms ?? undefined;
+    const [first] = this.#find('segment', {}, true, [], 1);
+    return (first?.body ?? this.#source.read().time.segment)?.from;
   }
 
   /** Newest first. */
-  reviews(sinceMs = 0): ReviewEvent[] {
-    const sql = `SELECT body FROM events WHERE type IN ('${REVIEW_EVENTS.join("', '")}') AND time_ms >= ? ORDER BY seq DESC`;
-    return this.#bodies<ReviewEvent>(sql, sinceMs);
+  reviews(period: Period = {}): ReviewEvent[] {
+    const rows = REVIEW_EVENTS.flatMap((kind): Row<ReviewEvent['type']>[] => [...this.#find(kind, period)]);
+    return rows.sort((a, b) => b.stamp - a.stamp).map(({ body }) => body);
   }
 
-  /** The first event since then that carries the journal's head. */
-  firstHead(sinceMs = 0): HistoryEvent | undefined {
-    const sql = "SELECT body FROM events WHERE time_ms >= ? AND body ->> 'head_hash' IS NOT NULL ORDER BY seq LIMIT 1";
-    return this.#bodies<HistoryEvent>(sql, sinceMs)[0];
+  /** The first or the last event in the period that carries the journal's head. */
+  head(which: 'first' | 'last', period: Period = {}): HistoryEvent | undefined {
+    const candidates = EVENT_TYPES.flatMap((kind) => {
+      for (const row of this.#find(kind, period, which === 'first', [], 10)) if (row.body.head_hash) return row;
+      return [];
+    });
+    return candidates.sort((a, b) => a.timeMs - b.timeMs || a.stamp - b.stamp).at(which === 'first' ? 0 : -1)?.body;
   }
 
-  /** In the order in which they were stored, which `seq` counts. */
-  events(afterSeq = 0, limit = -1): { seq: number; event: HistoryEvent }[] {
-    const sql = 'SELECT seq, body FROM events WHERE seq > ? ORDER BY seq LIMIT ?';
-    return this.#all<{ seq: number; body: string }>(sql, afterSeq, limit).map(({ seq, body }) => ({
-      seq,
-      event: JSON.parse(body) as HistoryEvent,
-    }));
+  /** Rows of these kinds, in the order in which they were written. With a `route`, only those that it has not had. */
+  after<K extends Kind>(stamp: number, kinds: readonly K[], limit: number, route = ''): Row<K>[] {
+    const clauses = `AS fact INDEXED BY history_by_stamp WHERE stamp > ? AND kind IN ('${kinds.join("', '")}')
+      AND NOT EXISTS (SELECT 1 FROM history WHERE id = 'delivery ' || ? || ' ' || fact.id) ORDER BY stamp LIMIT ?`;
+    const { unsaved } = this.#source;
+    const matches = (row: Row) =>
+      row.stamp > stamp && kinds.includes(row.kind as K) && !this.row(`delivery ${route} ${row.id}`);
+    return this.#join<K>(clauses, [stamp, route, limit + unsaved.size], matches)
+      .filter(({ id }) => !unsaved.has(`delivery ${route} ${id}`))
+      .sort((a, b) => a.stamp - b.stamp)
+      .slice(0, limit);
   }
 
-  lastEventSeq(): number {
-    return this.#all<{ seq: number | null }>('SELECT max(seq) AS seq FROM events')[0]?.seq ?? 0;
+  row(id: string): Row | undefined {
+    return this.#source.unsaved.get(id) ?? this.#source.select('WHERE id = ?', id)[0];
   }
 
-  /** The last `seq` that was given out, even if retention has removed its event. */
-  eventsEverStored(): number {
-    return this.#all<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'events'")[0]?.seq ?? 0;
+  /** The stored rows that the clauses select, and the unsaved ones that match. */
+  #join<K extends Kind>(clauses: string, values: (string | number)[], matches: (row: Row) => boolean): Row<K>[] {
+    const source = this.#source;
+    source.read();
+    const stored = source.select(clauses, ...values).filter(({ id }) => !source.unsaved.has(id));
+    return [...stored, ...[...source.unsaved.values()].filter(matches)] as unknown as Row<K>[];
   }
 
-  /** The `seq` after which every event since that time is found. */
-  eventSeqBefore(timeMs: number): number {
-    const sql = 'SELECT min(seq) - 1 AS seq FROM events WHERE time_ms >= ?';
-    return this.#all<{ seq: number | null }>(sql, timeMs)[0]?.seq ?? this.eventsEverStored();
-  }
-
-  #all<Row>(sql: string, ...values: (string | number | null)[]): Row[] {
-    return this.#db?.all<Row>(sql, ...values) ?? [];
-  }
-
-  #bodies<T>(sql: string, value: string | number): T[] {
-    return this.#all<{ body: string }>(sql, value).map(({ body }) => JSON.parse(body) as T);
+  *#find<K extends Kind>(
+    kind: K,
+    { sinceMs = -END, untilMs = END }: Period,
+    oldestFirst = false,
+    tags: (string | undefined)[] = [],
+    pageSize = PAGE,
+  ): Generator<{ body: Bodies[K] } & Row<K>> {
+    const [sign, beyond, order] = oldestFirst ? [1, '>', 'ASC'] : [-1, '<', 'DESC'];
+    const clauses = `INDEXED BY history_by_time WHERE kind = ? AND time_ms BETWEEN ? AND ? AND (time_ms, stamp) ${beyond} (?, ?)
+      AND instr(tags, ?) AND instr(tags, ?) ORDER BY time_ms ${order}, stamp ${order} LIMIT ?`;
+    const [first = '', second = ''] = tags;
+    type Place = Pick<Row, 'timeMs' | 'stamp'>;
+    const compare = (a: Place, b: Place) => sign * (a.timeMs - b.timeMs || a.stamp - b.stamp);
+    for (let last: Place | undefined = { timeMs: oldestFirst ? sinceMs : untilMs, stamp: -sign * END }; last; ) {
+      const from: Place = last;
+      const [low, high] = oldestFirst ? [from.timeMs, untilMs] : [sinceMs, from.timeMs];
+      const matches = (row: Row) =>
+        row.kind === kind &&
+        row.timeMs >= low &&
+        row.timeMs <= high &&
+        compare(row, from) > 0 &&
+        [first, second].every((tag) => (row.tags ?? '').includes(tag));
+      const values = [kind, low, high, from.timeMs, from.stamp, first, second, pageSize + this.#source.unsaved.size];
+      const page: Row<K>[] = this.#join<K>(clauses, values, matches).sort(compare).slice(0, pageSize);
+      yield* page as ({ body: Bodies[K] } & Row<K>)[];
+      last = page[pageSize - 1];
+    }
   }
 }

@@ -9,7 +9,8 @@ export class Sqlite {
   readonly #statements = new Map<string, ReturnType<InstanceType<typeof DatabaseSync>['prepare']>>();
 
   constructor(path: string, busyMs: number) {
-    this.#db = new DatabaseSync(path, { timeout: busyMs });
+    // Defensive mode would not let us read around a damaged table definition.
+    this.#db = new DatabaseSync(path, { timeout: busyMs, defensive: false });
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
@@ -38,7 +39,36 @@ export class Sqlite {
       this.exec('COMMIT');
       return result;
     } finally {
-      if (this.#db.isTransaction) this.exec('ROLLBACK');
+      this.rollBack();
+    }
+  }
+
+  rollBack(): void {
+    if (this.#db.isTransaction) this.exec('ROLLBACK');
+  }
+
+  /** A table's rows from both ends, as far as any damage. One at a time, since a query that meets a bad page returns none. */
+  *readable<Row>(table: string): Generator<Row & { row_id: number }> {
+    let [low, high] = [Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER];
+    for (const order of ['ASC', 'DESC']) {
+      const sql = `SELECT rowid AS row_id, * FROM ${table} WHERE rowid ${order === 'ASC' ? '>' : '<'} ? ORDER BY rowid ${order} LIMIT 1`;
+      for (;;) {
+        const row = this.#getUnlessDamaged<Row & { row_id: number }>(sql, order === 'ASC' ? low : high);
+        // A damaged tree can lead back to a row that was read before.
+        if (!row || row.row_id <= low || row.row_id >= high) break;
+        if (order === 'ASC') low = row.row_id;
+        else high = row.row_id;
+        yield row;
+      }
+    }
+  }
+
+  #getUnlessDamaged<Row>(sql: string, value: Value): Row | undefined {
+    try {
+      return this.get<Row>(sql, value);
+    } catch (error) {
+      if (faultOf(error) !== 'corrupt') throw error;
+      return undefined;
     }
   }
 
@@ -50,13 +80,18 @@ export class Sqlite {
 /** By SQLite's fixed messages, because the driver leaves the result code out of some errors. */
 const FAULTS = {
   busy: { pattern: /is locked/, words: 'another program keeps it locked' },
-  corrupt: { pattern: /malformed|not a database|unsupported file format/, words: 'it is damaged' },
+  corrupt: {
+    pattern: /malformed|not a database|unsupported file format|no such (table|column)|too (big|large)/,
+    words: 'it is damaged',
+  },
   full: { pattern: /disk is full/, words: 'the disk is full' },
 };
 type Fault = keyof typeof FAULTS;
 
 function sqliteMessage(error: unknown): string | undefined {
-  return error instanceof Error && errorCode(error) === 'ERR_SQLITE_ERROR' ? error.message : undefined;
+  // The second code is the driver's, for a number that only damage can have made too large.
+  const ours = ['ERR_SQLITE_ERROR', 'ERR_OUT_OF_RANGE'].includes(errorCode(error));
+  return ours && error instanceof Error ? error.message : undefined;
 }
 
 export function faultOf(error: unknown): Fault | undefined {
@@ -66,6 +101,11 @@ export function faultOf(error: unknown): Fault | undefined {
 /** For damage that we find ourselves, and that SQLite would call corruption. */
 export function corruption(): Error {
   return Object.assign(new Error('the database is malformed'), { code: 'ERR_SQLITE_ERROR' });
+}
+
+/** For a file that is in another's hands without a lock. */
+export function busy(): Error {
+  return Object.assign(new Error('the database is locked'), { code: 'ERR_SQLITE_ERROR' });
 }
 
 /** Words for a failure of SQLite or of the file system. */

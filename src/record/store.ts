@@ -1,22 +1,25 @@
 import { randomUUID } from 'node:crypto';
 import { UsageError } from '../model/errors.ts';
-import type { HistoryRow, MergeSource, RecordEvent } from '../model/events.ts';
-import { blankState, type RecordState } from '../model/record.ts';
-import type { Change } from './apply/change.ts';
-import { apply, applyAll } from './apply/index.ts';
-import { Backlog } from './backlog.ts';
-import { nothing, RecordFile, type Stored } from './file.ts';
+import type { RecordState } from '../model/record.ts';
+import { type Contents, EVERYTHING, RecordFile } from './file.ts';
 import { History } from './history.ts';
-import { hasLost, withoutAccepted } from './repair.ts';
-import { fillReserve, withReserve } from './reserve.ts';
-import { prune } from './retention.ts';
-import { verifyWhole } from './salvage.ts';
+import { eventRow, isStanding, lossRows, MEASURED, type NewRow, type Row } from './rows.ts';
 import { describeStoreFault, faultOf, type Sqlite } from './sqlite.ts';
-import { inMemory, RECORD_FORMAT } from './tables.ts';
+import { stateOf } from './state.ts';
+import { findRow, type Packed, pack, unpack } from './tables.ts';
 
-/** Another process needs milliseconds, so one busy database is no failure. */
-const BUSY_TRIES = 3;
+/** A backup may keep the file busy for a while, and that is no failure. */
+const BUSY_MS = 120_000;
 const OPEN_WAIT_MS = 10_000;
+/** How often a write starts again because another process got in first. */
+const MAX_TRIES = 50;
+/** While nothing can be stored, the oldest history that is not evidence goes beyond this many rows. */
+const MAX_UNSAVED = 2000;
+/** So many of the newest rows of the history are kept in memory, to be put back into an older copy of the file. */
+const REMEMBERED = 4000;
+
+/** Works out rows from the present. It is called again if another process writes first, so it must be pure. */
+export type Change = (record: RecordState) => NewRow[];
 
 export interface StoreOptions {
   nowMs(): number;
@@ -24,188 +27,236 @@ export interface StoreOptions {
   busyMs: number;
 }
 
-/** The record, and its one writer. An event that cannot be stored takes effect in memory, and is stored when it can be. */
+/**
+ * The record: the rows in the file, joined with those that this process has seen or made. A row that the file lacks,
+ * because a write failed or because the file lost it, takes effect all the same and is stored when it can be.
+ */
 export class RecordStore {
-  /** Why the last write failed, until one succeeds. */
+  /** Why not everything could be stored, until it can. */
   failure?: string;
-  /** Called when an event of this process opens or changes an incident, whether or not that can be stored. */
+  /** Called when this process opens an incident, whether or not that can be stored. */
   onIncident = (): void => {};
   readonly folder: string;
-  readonly #file: RecordFile;
+  readonly file: RecordFile;
+  readonly history = new History(this);
+  /** Every row that was there before this process has a stamp up to this one. */
+  stampAtOpen = 0;
   readonly #nowMs: () => number;
-  readonly #backlog = new Backlog();
-  #blank: RecordState;
-  #state: RecordState;
-  /** What the file held when `#state` was worked out. */
-  #stored?: Stored;
-  /** The last state that was sound on the disk. */
-  #seen?: RecordState;
-  #damageFoundMs?: number;
-  #busy = 0;
+  readonly #newIdentity: RecordState['identity'];
+  #standing = new Map<string, Row>();
+  readonly #unsaved = new Map<string, Row>();
+  #remembered?: { rows: Map<string, Packed>; lastRowId: number; lost: boolean };
+  #source?: Contents['source'];
+  #state?: RecordState;
+  #stamp = 0;
+  #busySinceMs?: number;
 
   constructor(folder: string, { nowMs, busyMs }: StoreOptions) {
     this.folder = folder;
-    this.#file = new RecordFile(folder, busyMs);
+    this.file = new RecordFile(folder, busyMs);
     this.#nowMs = nowMs;
-    this.#state = this.#blank = blankState(randomUUID(), nowMs());
-    for (let waitedMs = 0; !this.#stored; waitedMs += busyMs) {
+    this.#newIdentity = { id: randomUUID(), created_ms: nowMs() };
+    for (let waitedMs = 0; !this.file.stamp; waitedMs += busyMs) {
       try {
         this.#refresh();
       } catch (error) {
         if (error instanceof UsageError) throw error;
         if (faultOf(error) === 'busy' && waitedMs < OPEN_WAIT_MS) continue;
-        throw new UsageError(`cannot read ${this.#file.path}: ${describeStoreFault(error)}`);
+        throw new UsageError(`cannot read ${this.file.path}: ${describeStoreFault(error)}`);
       }
     }
   }
 
-  get path(): string {
-    return this.#file.path;
+  get unsaved(): ReadonlyMap<string, Row> {
+    return this.#unsaved;
   }
 
-  get history(): History {
-    this.read();
-    return new History(this.#stored?.exists ? this.#file.db : inMemory(this.#backlog.rows));
+  get needsWrite(): boolean {
+    return this.#unsaved.size > 0 || this.file.needsWrite || this.failure !== undefined;
   }
 
-  /** History that exists only in memory so far. */
-  get unsavedRows(): HistoryRow[] {
-    return this.#backlog.rows;
-  }
-
-  /** Whether there was something to store at the last `read`, be it only the report of damage. */
-  get hasWaiting(): boolean {
-    const sound = this.#stored?.exists && this.#stored.damaged.length === 0;
-    return !sound || this.#backlog.events.length > 0 || this.failure !== undefined;
-  }
-
-  /** The present, with whatever other processes have stored. It writes nothing. */
+  /** The present, with whatever other processes have stored. It is the same object until something changes. */
   read(): RecordState {
     try {
       this.#refresh();
     } catch {
       // A failure that may pass, as when descriptors run out, says nothing about the content.
     }
-    return this.#state;
+    return this.#present();
   }
 
-  /** An event that makes history is stored at once. Any other waits for the next `save`. */
-  apply(event: RecordEvent): Change {
-    const change = this.stage(event);
-    if (change.rows.some(({ table }) => table !== 'timeline')) this.save();
-    return change;
+  /** A fact is stored at once, if it can be. What is only measured waits for the next write. */
+  add(change: Change): NewRow[] {
+    return this.#write(change, 'hold').rows;
   }
 
-  /** Lets an event take effect in memory only. */
-  stage(event: RecordEvent): Change {
-    const change = apply(this.read(), withoutAccepted(event, new History(this.#file.db)));
-    this.#state = change.state;
-    this.#backlog.add(event, change.rows);
-    if (this.#backlog.isFull) this.#holdInBacklog('backlog');
-    if (change.rows.some(({ table }) => table === 'incidents')) this.onIncident();
-    return change;
+  /** Stores the rows or else drops them, and tells which. `then` runs in the same transaction. */
+  commit(change: Change, then?: (db: Sqlite) => void): boolean {
+    return this.#write(change, 'drop', then).stored;
   }
 
-  /** Stores an event, or else drops it, and tells which. */
-  commit(event: RecordEvent): boolean {
-    return this.#write([event], true);
-  }
-
-  /** Stores all that waits, in one transaction, and tells whether it could. */
+  /** Stores all that waits, and tells whether it could. */
   save(): boolean {
     this.read();
-    return !this.hasWaiting || this.#write([], this.#backlog.holdsEvidence);
+    return !this.needsWrite || this.commit(() => []);
   }
 
-  /** Looks for damage in the whole file, and removes what is too old. */
-  tidy(keepDays: number): void {
-    this.#write([], false, (db) => {
-      verifyWhole(db);
-      prune(db, keepDays, this.#nowMs());
-    });
+  /** Rows of the stored history, each validated. Damage that the query meets is reported, and read around. */
+  select(clauses: string, ...values: (string | number)[]): Row[] {
+    const query = () => this.file.db?.all<Packed>(`SELECT * FROM history ${clauses}`, ...values).map(unpack) ?? [];
+    try {
+      return query();
+    } catch (error) {
+      if (faultOf(error) !== 'corrupt') throw error;
+      this.file.noteDamage();
+      this.#refresh();
+      return query();
+    }
   }
 
-  /** Whether the file takes a write. */
-  testWrite(): boolean {
-    return this.#write([], false, (db) => db.exec(`PRAGMA user_version = ${RECORD_FORMAT}`));
+  /** Keeps the newest history in memory, from now on. */
+  remember(): void {
+    this.#remembered ??= { rows: new Map(), lastRowId: 0, lost: false };
+    const { rows, lastRowId, lost } = this.#remembered;
+    if (lost || this.file.needsWrite) return;
+    const sql = `SELECT rowid AS row_id, * FROM history WHERE rowid > ? ORDER BY rowid DESC LIMIT ${REMEMBERED}`;
+    try {
+      for (const row of this.file.db?.all<Packed & { row_id: number }>(sql, lastRowId).reverse() ?? []) {
+        rows.set(row.id, row);
+        this.#remembered.lastRowId = row.row_id;
+      }
+    } catch (error) {
+      if (faultOf(error) === 'corrupt') this.file.noteDamage();
+    }
+    for (const id of rows.keys()) if (rows.size > REMEMBERED) rows.delete(id);
   }
 
   close(): void {
-    this.#file.close();
+    this.file.close();
+  }
+
+  #present(): RecordState {
+    this.#state ??= stateOf(this.#standing, this.#newIdentity);
+    return this.#state;
   }
 
   #refresh(): void {
-    let stored: Stored;
-    try {
-      stored = this.#file.read(this.#blank);
-    } catch (error) {
-      if (faultOf(error) !== 'corrupt') throw error;
-      stored = nothing(this.#blank, true);
+    const contents = this.file.read();
+    if (contents) this.#join(contents);
+    if (contents && this.#remembered) this.remember();
+  }
+
+  /** Takes the union of what the file holds and what we knew. */
+  #join({ standing, source, lost, findingStamp, newestStamp }: Contents): void {
+    // Rows that were converted from an older format are converted again, or have been by another process.
+    const converted = this.#source === 'older format';
+    const known = [...this.#standing.values()].filter(({ id }) => !converted || this.#unsaved.has(id));
+    const knewRecord = known.some(({ kind }) => kind === 'identity');
+    this.#source = source;
+    this.#standing = new Map(standing.map((row) => [row.id, row]));
+    this.#state = undefined;
+    const { db } = this.file;
+    const isMissing = ({ id, stamp }: Row) =>
+      ((this.#standing.get(id) ?? (db && findRow(db, id)))?.stamp ?? -1) < stamp;
+    const missing = known.filter(isMissing);
+    const putBack = missing.some(({ id }) => !this.#unsaved.has(id)) || (source === 'rescue' && standing.length > 0);
+    for (const { id } of known) if (!missing.some((row) => row.id === id)) this.#unsaved.delete(id);
+    this.#take(missing.map((row) => (this.#unsaved.has(row.id) ? row : { ...row, evidence: true })));
+    const newest = Math.max(0, ...[...this.#standing.values()].map(({ stamp }) => stamp));
+    this.#stamp = Math.max(this.#stamp, newest, findingStamp, newestStamp);
+    this.stampAtOpen ||= Math.max(this.#stamp, this.#newIdentity.created_ms - 1);
+
+    // What this process already knew is not lost with the file.
+    const gone = newest < findingStamp ? EVERYTHING : knewRecord && lost === EVERYTHING ? ['history'] : lost;
+    if (this.#remembered && (putBack || gone.length > 0)) Object.assign(this.#remembered, { lost: true, lastRowId: 0 });
+    const [record, nowMs] = [this.#present(), this.#nowMs()];
+    if (gone.length > 0) this.#take(this.#stamped(lossRows(record, gone, [this.file.stamp, findingStamp], nowMs)));
+    else if (putBack) this.#take(this.#stamped([eventRow(record.baseline, nowMs, { type: 'record_restored' })]));
+  }
+
+  /** Rows that are written with evidence are evidence too, so an incident is never without its run. */
+  #stamped(rows: NewRow[]): Row[] {
+    const timeMs = Math.round(this.#nowMs());
+    const { identity } = this.#present();
+    const id = `identity ${identity.id}`;
+    const first: NewRow[] = this.#standing.has(id) ? [] : [{ id, kind: 'identity', body: identity, evidence: true }];
+    const withEvidence = rows.some(({ evidence }) => evidence);
+    return [...first, ...rows].map((row) => {
+      this.#stamp = Math.max(this.#stamp + 1, timeMs);
+      const stamp = row.stamp ?? this.#stamp;
+      const replaced = this.#unsaved.get(row.id);
+      const flags = {
+        evidence: withEvidence || row.evidence || replaced?.evidence,
+        finding: row.finding || replaced?.finding,
+      };
+      return { ...row, ...flags, stamp, timeMs: row.timeMs ?? timeMs };
+    });
+  }
+
+  /** Lets rows take effect. */
+  #take(rows: Row[], stored = false): void {
+    for (const row of rows) {
+      if ((this.#standing.get(row.id)?.stamp ?? -1) >= row.stamp) continue;
+      if (isStanding(row)) this.#standing.set(row.id, row);
+      else this.#standing.delete(row.id);
+      if (!stored) this.#unsaved.set(row.id, row);
+      this.#state = undefined;
     }
-    if (stored === this.#stored) return;
-    this.#state = this.#applyTo(stored, []).state;
-    this.#stored = stored;
+    for (const row of this.#unsaved.size > MAX_UNSAVED ? this.#unsaved.values() : [])
+      if (this.#unsaved.size > MAX_UNSAVED && !row.evidence && !isStanding(row)) this.#unsaved.delete(row.id);
   }
 
-  /** Reports any damage to what is stored, puts back what it has lost, and applies the events that wait. */
-  #applyTo(stored: Stored, events: RecordEvent[]): Change {
-    const history = new History(stored.exists ? this.#file.db : undefined);
-    if (this.#seen && (!stored.exists || hasLost(stored.state, this.#seen, history))) this.#holdInBacklog('memory');
-    this.#seen = undefined;
-    if (stored.exists && stored.damaged.length === 0) this.#see(stored.state);
-    this.#damageFoundMs = stored.damaged.length > 0 ? (this.#damageFoundMs ?? this.#nowMs()) : undefined;
-    const timeMs = this.#damageFoundMs;
-    const damage: RecordEvent[] = timeMs === undefined ? [] : [{ type: 'damage_found', timeMs, parts: stored.damaged }];
-    const all = [...damage, ...this.#backlog.events, ...events].map((event) => withoutAccepted(event, history));
-    return applyAll(stored.state, all);
+  #write(change: Change, ifUnstored: 'hold' | 'drop', then?: (db: Sqlite) => void) {
+    for (let tries = 1; ; tries++) {
+      const rows = this.#stamped(change(this.read()));
+      const waits = ifUnstored === 'hold' && rows.every(({ kind, evidence }) => MEASURED.includes(kind) && !evidence);
+      const outcome = waits ? 'unstored' : this.#store(rows, then);
+      if (outcome === 'changed' && tries < MAX_TRIES) continue;
+      const stored = outcome === 'stored';
+      if (stored || ifUnstored === 'hold') this.#take(rows, stored);
+      if (rows.some(({ kind }) => kind === 'incident_opened')) this.onIncident();
+      return { rows, stored };
+    }
   }
 
-  /** Replaces the events that wait with their outcome, which can be merged into whatever is stored by then. */
-  #holdInBacklog(from: MergeSource): void {
-    this.#backlog.replace({ type: 'merged', timeMs: this.#nowMs(), from, state: this.#state });
-  }
-
-  #see(state: RecordState): void {
-    this.#seen = state;
-    // If we have to make the file again, it is still this record.
-    this.#blank = blankState(state.identity.id, state.identity.created_ms);
-  }
-
-  #transact(events: RecordEvent[], tidy?: (db: Sqlite) => void): void {
-    const change = (stored: Stored, salvaged: HistoryRow[]) => {
-      const { state, rows } = this.#applyTo(stored, events);
-      const past = salvaged.filter((row) => row.table !== 'incidents' || row.value.accepted_at);
-      return { state, rows: [...past, ...rows] };
-    };
-    this.#stored = this.#file.write(this.#blank, this.#nowMs(), change, tidy);
-    this.#state = this.#stored.state;
-    this.#see(this.#state);
-    this.#backlog.clear();
-  }
-
-  #write(events: RecordEvent[], worthReserve: boolean, tidy?: (db: Sqlite) => void): boolean {
+  /** Tries to store everything. On a full disk, evidence then gets a transaction of its own. */
+  #store(rows: Row[], then?: (db: Sqlite) => void): 'stored' | 'changed' | 'unstored' {
+    const all = [...this.#unsaved.values(), ...rows];
+    const putBack = this.#remembered?.lost ? [...this.#remembered.rows.values()] : [];
     try {
-      try {
-        this.#transact(events, tidy);
-      } catch (error) {
-        const fault = faultOf(error);
-        if (fault === 'corrupt') {
-          this.#file.setAside(this.#nowMs());
-          this.#transact(events);
-        } else if (worthReserve && fault !== 'busy') {
-          withReserve(this.folder, () => this.#transact(events));
-        } else {
-          throw error;
-        }
+      if (this.#transact(all, putBack, false, then) === 'changed') return 'changed';
+      [this.failure, this.#busySinceMs] = [undefined, undefined];
+      if (this.#remembered) {
+        this.#remembered.lost = false;
+        this.remember();
       }
+      return 'stored';
     } catch (error) {
-      this.#busy = faultOf(error) === 'busy' ? this.#busy + 1 : BUSY_TRIES;
-      if (this.#busy >= BUSY_TRIES)
-        this.failure = error instanceof UsageError ? error.message : describeStoreFault(error);
-      return false;
+      const fault = faultOf(error);
+      if (fault === 'corrupt') {
+        this.file.noteDamage();
+        return 'changed';
+      }
+      if (fault === 'busy') this.#busySinceMs ??= this.#nowMs();
+      if (fault !== 'busy' || this.#nowMs() - (this.#busySinceMs ?? 0) >= BUSY_MS)
+        this.failure = describeStoreFault(error);
+      if (fault === 'busy') return 'unstored';
     }
-    [this.failure, this.#busy] = [undefined, 0];
-    fillReserve(this.folder);
-    return true;
+    try {
+      const evidence = all.filter((row) => row.evidence);
+      const outcome = evidence.length > 0 ? this.#transact(evidence, [], true) : 'unstored';
+      return outcome === 'stored' && !(rows.length > 0 && rows.every((row) => row.evidence)) ? 'unstored' : outcome;
+    } catch {
+      return 'unstored';
+    }
+  }
+
+  #transact(rows: Row[], putBack: Packed[], useReserve: boolean, then?: (db: Sqlite) => void) {
+    if (this.file.write([...putBack, ...rows.map(pack)], useReserve, then) === 'changed') return 'changed';
+    for (const { id } of rows) this.#unsaved.delete(id);
+    this.#source = 'file';
+    const findings = rows.filter(({ finding }) => finding);
+    this.file.mark(findings.length > 0 ? Math.max(...findings.map(({ stamp }) => stamp)) : undefined);
+    return 'stored';
   }
 }

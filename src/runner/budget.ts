@@ -1,6 +1,8 @@
+import type { Call } from '../checks/calls.ts';
 import type { Canary, Config } from '../config/load.ts';
 import type { Checkpoint } from '../gateway/journal/checkpoint.ts';
 import type { Catalog } from '../gateway/types.ts';
+import type { Result } from '../model/result.ts';
 import { CHANNELS, isUnlocked } from '../model/states.ts';
 import type { HostTime } from '../platform/clock.ts';
 
@@ -23,6 +25,14 @@ export interface ProbeInputs {
   rows: number;
   /** The vault's state as stored. `check` and `accept` may have changed it. */
   vault: string | undefined;
+  bypassOpen: boolean;
+}
+
+/** The results of the vault's check and of the look for its rows, and the calls that it made. */
+interface Probed {
+  vault?: Result;
+  rows?: Result;
+  calls: Call[];
 }
 
 export interface Plan {
@@ -49,6 +59,7 @@ export class ProbeBudget {
   readonly #config: Config['unattended'];
   #last?: ProbeInputs;
   #inconclusive = 0;
+  #bypassOpen = false;
   #hints = { left: HINT_ALLOWANCE, countedAt: 0 };
   /** Whether the catalog has had upstream tools since the last probe. */
   #hadUpstreamTools = false;
@@ -65,6 +76,9 @@ export class ProbeBudget {
   }
 
   plan(inputs: ProbeInputs, all: Canary[]): Plan | undefined {
+    // The lock has not been tested while the incident was open.
+    if (this.#bypassOpen && !inputs.bypassOpen) this.forget();
+    this.#bypassOpen = inputs.bypassOpen;
     this.#hadUpstreamTools ||= inputs.catalog.hasUpstreamTools;
     const trigger = this.#trigger(inputs);
     if (!trigger) return undefined;
@@ -76,8 +90,14 @@ export class ProbeBudget {
     return { trigger, canaries: all.filter((_, index) => due && index === turn % all.length) };
   }
 
-  /** Takes the inputs as they were before a probe, with the state that it found and the journal's head after it. */
-  probed(plan: Plan, inputs: ProbeInputs, conclusive: boolean): void {
+  /** Takes the inputs as they were before a probe, and what it found. */
+  probed(plan: Plan, before: ProbeInputs, { vault, rows, calls }: Probed): void {
+    // Only our own rows are explained. One more may be a lock that came just after the probe.
+    const ours = calls.reduce((sum, { event }) => sum + (event?.first_sequence ? event.rows_expected : 0), 0);
+    const journalHead = before.journalHead === undefined ? undefined : before.journalHead + ours;
+    const inputs = { ...before, vault: vault?.outcome, journalHead };
+    const answered = vault?.outcome !== 'unavailable' || vault.cause === 'contradicted';
+    const conclusive = answered && !['missing', 'delayed'].includes(rows?.outcome ?? '');
     // A hint that led to a real change was a person's doing, and costs nothing.
     if (plan.trigger === 'hint' && inputs.vault === this.#last?.vault) this.#hints.left--;
     if (plan.canaries.length > 0 && !isUnlocked(inputs.vault))

@@ -5,9 +5,11 @@ import { gatewayEnvironment, journalPath, watchBinary } from '../gateway/install
 import { CheckpointFile } from '../gateway/journal/checkpoint.ts';
 import { Journal } from '../gateway/journal/journal.ts';
 import { askSecondOpinion } from '../gateway/journal/second-opinion.ts';
+import { receiptOf } from '../model/result.ts';
 import { createAppHost } from '../platform/app.ts';
 import { HostClock } from '../platform/clock.ts';
 import type { System } from '../platform/system.ts';
+import { receiptDigest } from '../record/rows.ts';
 import type { RecordStore } from '../record/store.ts';
 
 /** What lasts as long as the process. */
@@ -15,7 +17,8 @@ export interface Runtime {
   system: System;
   clock: HostClock;
   store: RecordStore;
-  calls: Tools['calls'];
+  /** Counts our calls, and the audit rows that they add. */
+  calls: { total: number; rows: number };
 }
 
 /** What the runner works with under one config. */
@@ -42,6 +45,12 @@ export function createContext(config: Config, runtime: Runtime, signal: AbortSig
     journal: new Journal(journalPath(home), runtime.system, signal),
     checkpoint: new CheckpointFile(config.gateway.checkpoint, signal),
     secondOpinion: async () => command && askSecondOpinion(command, commandLimits),
+    readRecord: () => runtime.store.read(),
+    receiptsLike({ evidence = {}, receiptDigest: whole }) {
+      const id = receiptOf(evidence);
+      const found = id ? runtime.store.history.receipts(whole ?? receiptDigest(id)) : [];
+      return found.map(({ timeMs, body }) => ({ timeMs, target: body.target }));
+    },
     binaryDigest: watchBinary(sp),
   };
 }

@@ -1,39 +1,31 @@
-import type { HistoryEvent } from '../model/events.ts';
+import { EVENT_TYPES, type HistoryEvent } from '../model/events.ts';
 import type { Log } from '../model/log.ts';
 import { stateIn } from '../model/report.ts';
 import { checkOf } from '../model/result.ts';
-import { isFailing } from '../model/states.ts';
+import { CHANNELS, isFailing } from '../model/states.ts';
 import type { RecordStore } from '../record/store.ts';
 
-const IDS_REMEMBERED = 5000;
+const AT_ONCE = 1000;
 
 /** Logs what the record takes in, whichever process did it, and nothing else, because launchd never rotates a log. */
 export class EventLog {
   readonly #log: Log;
   readonly #store: RecordStore;
-  /** An event is seen twice if it has to wait in memory, or if the record is restored. */
-  readonly #logged = new Set<string>();
-  #seq: number;
+  #stamp: number;
   #failure?: string;
 
   constructor(log: Log, store: RecordStore) {
     this.#log = log;
     this.#store = store;
-    this.#seq = store.history.lastEventSeq();
+    this.#stamp = store.stampAtOpen;
   }
 
   catchUp(): void {
-    const { history, unsavedRows, failure } = this.#store;
-    const stored = history.events(this.#seq, IDS_REMEMBERED);
-    this.#seq = stored.at(-1)?.seq ?? Math.min(this.#seq, history.lastEventSeq());
-    const unsaved = unsavedRows.flatMap((row) => (row.table === 'events' ? row.value : []));
-    for (const event of [...stored.map(({ event }) => event), ...unsaved]) {
-      if (this.#logged.has(event.id)) continue;
-      this.#logged.add(event.id);
-      this.#write(event);
+    const { history, failure } = this.#store;
+    for (const { stamp, body } of history.after(this.#stamp, EVENT_TYPES, AT_ONCE)) {
+      this.#stamp = stamp;
+      this.#write(body);
     }
-    for (const id of this.#logged) if (this.#logged.size > IDS_REMEMBERED) this.#logged.delete(id);
-
     if (failure && !this.#failure)
       this.#log.error({ cause: failure }, 'cannot write the state folder; results are held in memory');
     this.#failure = failure;
@@ -49,8 +41,8 @@ export class EventLog {
     } else if (event.type === 'credentialed_run') {
       const { report } = event;
       const { run_id, severity_class, reason } = report;
-      const states = { http: stateIn(report, 'http'), ssh: stateIn(report, 'ssh') };
-      log.info({ run_id, ...states, severity_class }, `credentialed run: ${reason}`);
+      const states = Object.fromEntries(CHANNELS.map((channel) => [channel, stateIn(report, channel)]));
+      if (!report.unfinished) log.info({ run_id, ...states, severity_class }, `credentialed run: ${reason}`);
     } else if (event.type === 'incident_opened') {
       const { id, kind, cause, run_id, reason } = event.incident;
       log.error({ run_id, incident: id, kind, cause }, `incident opened: ${reason}`);
@@ -61,9 +53,9 @@ export class EventLog {
     } else if (event.type === 'record_damaged') {
       log.error({ parts: event.parts.join() }, 'the record was damaged or gone');
     } else if (event.type === 'record_restored') {
-      log.error({}, 'the record was deleted or replaced, and has been restored from memory');
+      log.error({}, 'the record was deleted or replaced, and has been put back');
     } else {
-      log.info({}, 'took in the state files of an earlier release');
+      log.info({}, 'took in the record of an earlier release');
     }
   }
 }

@@ -1,14 +1,13 @@
+import { isPastGrace } from '../assess/alerts.ts';
+import { staleAfterSeconds } from '../assess/conditions.ts';
 import type { CheckName } from '../checks/registry.ts';
 import type { Config } from '../config/load.ts';
 import type { RecordState } from '../model/record.ts';
-import { staleAfterSeconds } from '../model/staleness.ts';
 import type { HostClock, HostTime } from '../platform/clock.ts';
 
 const THOROUGH_EVERY_SECONDS = 300;
 /** Someone who sets an interval this short wants promptness more than a quiet CPU. */
 const EAGER_BELOW_SECONDS = 10;
-/** The classes whose alerts wait out a grace period. */
-const GRACED = ['configuration', 'availability'];
 
 type Moment = Pick<HostTime, 'awakeSeconds' | 'sleeps'>;
 
@@ -36,14 +35,16 @@ export class Freshness {
   }
 
   /** Whether this cycle may do without helper processes. If not, it counts as a thorough one. */
-  takeCalm(config: Config, { status }: RecordState): boolean {
+  maySkipProcessLookup(config: Config, record: RecordState): boolean {
     // While a grace period runs, it matters to the second whether the wake is a dark one.
-    const inGrace = status.some(({ alias, result }) => !alias && result && GRACED.includes(result.severity_class));
+    const inGrace = record.time.alerts.some(
+      (count) => count.status === 'counting' && count.labels.check && !isPastGrace(count, config),
+    );
     const time = this.#clock.read();
     const eager = config.unattended.interval_seconds < EAGER_BELOW_SECONDS;
-    const calm = !time.dark && !inGrace && !eager && this.#secondsSince(this.#thorough) < THOROUGH_EVERY_SECONDS;
-    if (!calm) this.#thorough = time;
-    return calm;
+    const maySkip = !time.dark && !inGrace && !eager && this.#secondsSince(this.#thorough) < THOROUGH_EVERY_SECONDS;
+    if (!maySkip) this.#thorough = time;
+    return maySkip;
   }
 
   #secondsSince(moment: Moment | undefined): number {

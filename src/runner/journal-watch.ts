@@ -1,6 +1,6 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { journalPath } from '../gateway/install.ts';
-import { findEntry } from '../model/record.ts';
+import { findReading } from '../model/record.ts';
 import { type Look, lookAt, stampOf } from '../platform/file-stamp.ts';
 import type { RunOptions } from './run.ts';
 import type { Runner } from './runner.ts';
@@ -101,7 +101,7 @@ export class JournalWatch {
     const seen = this.#seen;
     [this.#suspect, this.#verifying, this.#seen] = [false, true, undefined];
     // To a pass, a journal that has also grown since the last one would look merely grown.
-    if (findEntry(store.read().status, 'audit')?.result?.severity_class !== 'security') journal.forget();
+    if (findReading(store.read(), 'audit')?.result?.severity_class !== 'security') journal.forget();
     await this.runner.runJournal({ startedBy: 'command', seen }).catch((error) => this.runner.onError(error));
     this.#verifying = false;
     this.#onVerified();

@@ -1,28 +1,46 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { CheckName } from '../checks/registry.ts';
+import { type Assessment, assess, type ProcessHealth } from '../assess/assess.ts';
+import { staleAfterSeconds } from '../assess/conditions.ts';
+import { countTime, isNews, uncountedSeconds } from '../assess/time.ts';
+import { actionsOf, type CheckName } from '../checks/registry.ts';
 import type { Config } from '../config/load.ts';
 import type { Log } from '../model/log.ts';
 import type { RecordState } from '../model/record.ts';
 import { stateIn } from '../model/report.ts';
-import type { Snapshot } from '../model/snapshot.ts';
-import { staleAfterSeconds } from '../model/staleness.ts';
-import { Upkeep } from '../record/upkeep.ts';
+import type { HostTime } from '../platform/clock.ts';
+import { Upkeep } from '../record/retention.ts';
+import { latestRow, segmentRow } from '../record/rows.ts';
 import type { Context, Runtime } from './context.ts';
 import { EventLog } from './event-log.ts';
 import { Freshness } from './freshness.ts';
-import { describePresent } from './present.ts';
+import type { RunOptions } from './run.ts';
 import { Runner } from './runner.ts';
 import { Schedule } from './schedule.ts';
-import { isNews, isOverdue, timePassed } from './time-count.ts';
+
+/** Awake time that a SIGKILL may lose. It is just over the default interval, so that a cycle's write serves. */
+const UNWRITTEN_SECONDS = 35;
+/** The longest that any action may take once it is approved. */
+const LONGEST_ACTION_SECONDS = 300;
+
+/** The assessment, with what else `serve` shows of itself. Metrics and the status page are views of it. */
+export interface Snapshot extends Assessment, ProcessHealth {
+  config: Config;
+  record: RecordState;
+  time: HostTime;
+  headSequence?: number;
+  restarts: number;
+  calls: number;
+  staleAfterSeconds: number;
+  configLoadedMs: number;
+}
 
 export interface ResidentOptions {
   runtime: Runtime;
   log: Log;
   onFault(error: unknown): void;
   /** Gets the present at each tick. */
-  observe?(snapshot: Snapshot<CheckName>, config: Config): void;
-  otlpHealth?(): Snapshot['otlp'];
+  observe?(snapshot: Snapshot): void;
   createContext(config: Config, runtime: Runtime, signal: AbortSignal): Context;
 }
 
@@ -36,7 +54,7 @@ export class Resident {
   readonly #events: EventLog;
   readonly #upkeep: Upkeep;
   #current: { runner: Runner; abort: AbortController };
-  #reload: Snapshot['reload'];
+  #reload: { successful: boolean; lastSuccessMs: number };
   /** The awake second at which the last cycle ended or, during a scheduled run, by which that must end. */
   #idleFrom = 0;
   #lastTicked?: RecordState;
@@ -47,7 +65,7 @@ export class Resident {
     this.#options = options;
     this.#freshness = new Freshness(clock);
     this.#events = new EventLog(options.log, store);
-    this.#upkeep = new Upkeep(store, system);
+    this.#upkeep = new Upkeep(store);
     this.#current = this.#startRunner(0);
     this.#reload = { successful: true, lastSuccessMs: system.nowMs() };
   }
@@ -66,48 +84,47 @@ export class Resident {
   }
 
   /** It makes no call and no write. */
-  snapshot(record = this.#options.runtime.store.read()): Snapshot<CheckName> {
+  snapshot(record = this.#options.runtime.store.read()): Snapshot {
     const { config } = this;
     const { store, clock, calls } = this.#options.runtime;
-    const { nowMs, awakeSeconds, lastWakeMs, fullyAwake } = clock.read();
-    const { awake, baseline } = record;
-    const last = awake.last?.process === this.#process ? awake.last : undefined;
-    const uncountedSeconds = last ? awakeSeconds - last.awake_seconds : 0;
-    const isFresh = (check: CheckName) => this.#freshness.isFresh(check, config);
-    const present = describePresent(config, record, { nowMs, isFresh, uncountedSeconds });
+    const time = clock.read();
+    const viewpoint = {
+      nowMs: time.nowMs,
+      hasRun: (check: CheckName) => this.#freshness.isFresh(check, config),
+      uncountedSeconds: uncountedSeconds(record.time, this.#process, time),
+    };
+    const health = {
+      idleSeconds: Math.max(0, time.awakeSeconds - this.#idleFrom),
+      stateWritable: store.failure === undefined,
+      reloadSuccessful: this.#reload.successful,
+    };
     return {
-      ...present,
-      incidentLastOpenedMs: record.incidents.last_opened_ms,
+      ...assess(config, record, viewpoint, health),
+      ...health,
+      config,
+      record,
+      time,
       // After failed writes the stored witness is behind what the last process exported, which would look like a rollback.
-      headSequence: this.#freshness.wasMeasured('audit') ? baseline.witness?.head_sequence : undefined,
-      baselineAcceptedMs: baseline.accepted_at ? Date.parse(baseline.accepted_at) : undefined,
-      recordCreatedMs: record.identity.created_ms,
-      overdueSeconds: isOverdue(config, present) ? awake.overdue_seconds + (last?.overdue ? uncountedSeconds : 0) : 0,
-      awakeSeconds,
-      idleSeconds: Math.max(0, awakeSeconds - this.#idleFrom),
-      lastWakeMs,
-      fullyAwake,
-      launches: record.launches.total,
+      headSequence: this.#freshness.wasMeasured('audit') ? record.baseline.witness?.head_sequence : undefined,
       restarts: this.#current.runner.restarts,
       calls: calls.total,
-      intervalSeconds: config.unattended.interval_seconds,
       staleAfterSeconds: staleAfterSeconds(config),
-      otlp: this.#options.otlpHealth?.() ?? [],
-      stateWritable: store.failure === undefined,
-      reload: this.#reload,
+      configLoadedMs: this.#reload.lastSuccessMs,
     };
   }
 
   /** Counts the time, stores what waits and logs what other processes did. It never throws. */
   tick(now = false): void {
     try {
-      const { store, clock } = this.#options.runtime;
-      const record = store.read();
-      const snapshot = this.snapshot(record);
-      const event = timePassed(this.config, snapshot, clock.read(), this.#process);
-      if (now || isNews(record, event)) store.apply(event);
-      this.#options.observe?.(snapshot, this.config);
-      if (record === this.#lastTicked && !store.hasWaiting) return;
+      const { store } = this.#options.runtime;
+      const snapshot = this.snapshot();
+      const before = snapshot.record.time;
+      const { counts, ended } = countTime(before, snapshot, this.#process, snapshot.time);
+      const worthWriting = now || counts.seconds - before.seconds >= UNWRITTEN_SECONDS || isNews(before, counts);
+      if (worthWriting && !snapshot.time.gapUnexplained)
+        store.add(() => [latestRow('time', counts), ...ended.map(segmentRow)]);
+      this.#options.observe?.(snapshot);
+      if (store.read() === this.#lastTicked && !store.needsWrite) return;
       store.save();
       this.#events.catchUp();
       this.#lastTicked = store.read();
@@ -129,10 +146,11 @@ export class Resident {
     const { runner } = this.#current;
     const { store, clock } = this.#options.runtime;
     try {
-      this.#upkeep.run(this.config.history.keep_days);
       const report = await runner.run({ lane: 'unattended', startedBy: 'cycle' });
       this.#idleFrom = clock.read().awakeSeconds;
       this.tick(true);
+      store.remember();
+      this.#upkeep.run(this.config.history.keep_days, clock.read().nowMs);
       if (!report) return;
       this.#options.log.debug({ run_id: report.run_id, severity_class: report.severity_class }, report.reason);
       const next = this.#schedule.next(runner.context.config, store.read(), stateIn(report, 'vault'), clock.read());
@@ -157,22 +175,21 @@ export class Resident {
     return { runner, abort };
   }
 
-  async #runScheduled(runner: Runner, { only }: { only?: Config['canaries'] }): Promise<void> {
+  async #runScheduled(runner: Runner, { only }: Pick<RunOptions, 'only'>): Promise<void> {
     const { log, runtime } = this.#options;
-    runtime.store.apply({ type: 'schedule_started', timeMs: runtime.system.nowMs() });
+    // From the start, so that an exporter that keeps restarting does not keep raising cards.
+    runtime.store.add(() => [latestRow('schedule', { waits_for_unlock: true })]);
     runtime.store.save();
     // Waiting for a person to answer a card is no stuck loop.
-    const { canaries, credentialed } = runner.context.config;
-    this.#idleFrom += canaries.reduce(
-      (sum, each) => sum + each.timeout_seconds + credentialed.approval_timeout_seconds,
-      0,
-    );
+    const { config } = runner.context;
+    this.#idleFrom +=
+      actionsOf(config).length * (LONGEST_ACTION_SECONDS + config.credentialed.approval_timeout_seconds);
     await runner.runToEnd({
       lane: 'credentialed',
       startedBy: 'schedule',
       only,
-      onApproval: ({ channel }, waitSeconds) =>
-        log.info({ check: channel, wait_seconds: waitSeconds }, 'waiting for approval in the app, if it asks'),
+      onApproval: (check, _, waitSeconds) =>
+        log.info({ check, wait_seconds: waitSeconds }, 'waiting for approval in the app, if it asks'),
     });
     this.#idleFrom = runtime.clock.read().awakeSeconds;
     this.tick(true);

@@ -1,16 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { reviewNeeded, type TargetReview } from '../assess/pins.ts';
 import { verifyCheckpoint } from '../checks/audit/checkpoint.ts';
 import { isSound, judgeAudit } from '../checks/audit/judge.ts';
-import { reviewNeeded, type TargetReview } from '../checks/canary/pins.ts';
+import { actionsOf, isCredentialed } from '../checks/registry.ts';
 import { toResult } from '../checks/results.ts';
-import type { Canary } from '../config/load.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
-import type { Accepted } from '../model/events.ts';
-import type { Incident } from '../model/incident.ts';
-import type { SeenCheckpoint } from '../model/record.ts';
+import { type Incident, RECORD_DAMAGED } from '../model/incident.ts';
+import { findReading, type Reading, type RecordState, type SeenCheckpoint, type Target } from '../model/record.ts';
 import { resultsIn } from '../model/report.ts';
 import type { Result } from '../model/result.ts';
+import { isoTime } from '../model/time.ts';
 import type { Witness } from '../model/witness.ts';
+import { eventRow, latestRow, type NewRow, pinRow, readingRow, witnessRows } from '../record/rows.ts';
 import type { Context } from './context.ts';
 import { Runner } from './runner.ts';
 
@@ -21,7 +22,7 @@ export type JournalReview =
   | { kind: 'new_baseline'; witness?: Witness; checkpoint?: SeenCheckpoint; why: string }
   | { kind: 'refused'; result: Result };
 
-export type TargetChange = TargetReview & { canary: Canary };
+export type TargetChange = TargetReview & { target: Target };
 
 /** What a person is shown, and exactly what their yes applies to. */
 export interface Review {
@@ -74,11 +75,12 @@ export async function prepareReview(context: Context, options: ReviewOptions = {
   const journal = await reviewJournal(context, options);
   const record = store.read();
   let { pins } = record;
-  const targets = config.canaries.flatMap((canary) => {
+  const targets = actionsOf(config).flatMap(({ target }) => {
+    if (!target) return [];
     // Each new alias takes the place of another old one, while there are any.
-    const review = reviewNeeded(canary, config, { ...record, pins }) ?? reviewNeeded(canary, config, record);
-    pins = { ...pins, list: pins.list.filter((pin) => pin !== review?.pin) };
-    return review ? { ...review, canary } : [];
+    const review = reviewNeeded(target, config, { ...record, pins }) ?? reviewNeeded(target, config, record);
+    pins = pins.filter((pin) => pin !== review?.pin);
+    return review ? { ...review, target } : [];
   });
   return { journal, incidents: record.incidents.open, targets };
 }
@@ -87,30 +89,79 @@ export function acceptable({ incidents, journal }: Review): Incident[] {
   return incidents.filter(({ kind }) => kind !== 'audit_broken' || journal.kind !== 'refused');
 }
 
+/** What was accepted is neither failing nor proved until it is measured again. */
+function forgottenRows(record: RecordState, closed: Incident[], { journal, targets }: Review): NewRow[] {
+  const explains = ({ id, cause, target_alias }: Incident, { incident, result, alias }: Reading) =>
+    incident === id || (result?.severity_class === 'security' && result.cause === cause && target_alias === alias);
+  // A pass from before a new baseline cites rows that may no longer exist, and may have been another vault's.
+  const citesJournal = ({ check, result }: Reading) =>
+    check === 'audit' || (result?.severity_class === 'none' && (isCredentialed(check) || check === 'audit_event'));
+  const settled = record.readings.filter(
+    (reading) =>
+      (journal.kind === 'new_baseline' && citesJournal(reading)) || closed.some((each) => explains(each, reading)),
+  );
+  const moved = targets.map(({ target: { channel: check, target_alias: alias, target } }): Reading => {
+    return { ...findReading(record, check, { target_alias: alias, target }), check, alias, target };
+  });
+  return [...settled, ...moved].map(({ result, conditions, incident, since_ms, failed_runs, ...kept }) =>
+    readingRow(kept),
+  );
+}
+
+function baselineRows(
+  { baseline }: RecordState,
+  closed: Incident[],
+  { journal }: Review,
+  path_digest: string,
+  timeMs: number,
+): NewRow[] {
+  // A new epoch makes each process read the whole journal again.
+  if (journal.kind !== 'new_baseline')
+    return closed.some(({ kind }) => kind === 'audit_broken')
+      ? witnessRows(baseline.id, { ...baseline, epoch: baseline.epoch + 1 })
+      : [];
+  // By this time a server tells a new baseline from a rollback, so it rises even if the clock has been set back.
+  const accepted_at = isoTime(Math.max(timeMs, Date.parse(baseline.accepted_at ?? '') + 1000 || 0));
+  const id = randomUUID();
+  return [
+    { id: `baseline ${id}`, kind: 'baseline', body: { id, accepted_at } },
+    ...witnessRows(id, { ...journal, epoch: 0, path_digest }),
+  ];
+}
+
 /** Stores the acceptance of all that a review holds, whole or not at all, and tells which. */
-export function applyReview(context: Context, review: Review, by: Pick<Accepted, 'user' | 'reason'>): boolean {
-  const { config, store } = context;
-  const { journal } = review;
-  const others = config.canaries.filter((canary) => !review.targets.some((change) => change.canary === canary));
-  return store.commit({
-    type: 'accepted',
-    timeMs: context.system.nowMs(),
-    ...by,
-    incidents: acceptable(review),
-    baseline:
-      journal.kind === 'new_baseline'
-        ? {
-            id: randomUUID(),
-            witness: journal.witness,
-            checkpoint: journal.checkpoint,
-            path_digest: context.journal.pathDigest,
-          }
-        : undefined,
-    targets: review.targets.map(({ canary: { channel, target_alias, target }, what, pin }) => ({
-      canary: { channel, target_alias, target },
-      peer: what === 'peer' ? pin.new_peer : undefined,
-      replaces: pin,
-    })),
-    otherTargetsWait: others.some((canary) => reviewNeeded(canary, config, store.read())),
+export function applyReview(context: Context, review: Review, by: { user: string; reason?: string }): boolean {
+  const { config, store, system } = context;
+  const { journal, targets } = review;
+  const timeMs = system.nowMs();
+  return store.commit((record) => {
+    // One that has recurred since it was shown stays open.
+    const wasShown = (open: Incident) =>
+      acceptable(review).some(({ id, last_run_id }) => id === open.id && last_run_id === open.last_run_id);
+    const incidents = record.incidents.open.filter(wasShown);
+    const waits = (target: Target) =>
+      !targets.some((change) => change.target.target === target.target) && reviewNeeded(target, config, record);
+    const reviewsLoss = targets.length > 0 || incidents.some(({ kind }) => kind === RECORD_DAMAGED);
+    const pinsAreWhole = reviewsLoss && !actionsOf(config).some(({ target }) => target && waits(target));
+    const forgotten = forgottenRows(record, incidents, review);
+    const baseline = journal.kind === 'new_baseline';
+    const aliases = targets.map(({ target }) => target.target_alias);
+    return [
+      ...forgotten,
+      ...baselineRows(record, incidents, review, context.journal.pathDigest, timeMs),
+      ...targets.map(({ target: { channel, target_alias: alias, target }, what, pin }) => {
+        const peer = what === 'peer' ? pin.new_peer : undefined;
+        return pinRow({ channel, alias, target, peer, accepted: true, replaces: pin?.target }, timeMs);
+      }),
+      ...(pinsAreWhole ? [latestRow('lost', { ...record.lost, pins: false })] : []),
+      latestRow('schedule', { waits_for_unlock: false }),
+      eventRow(baseline ? journal : record.baseline, timeMs, {
+        type: 'accepted',
+        ...by,
+        incidents,
+        targets: aliases,
+        baseline,
+      }),
+    ];
   });
 }

@@ -1,186 +1,195 @@
 import { randomBytes } from 'node:crypto';
-import type { Observations, RunInput, Verdict } from '../checks/check.ts';
-import { CHECKS, type CheckName, causeOf, isCanary, lasts, REGISTRY } from '../checks/registry.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { changesSince, conditionsNow } from '../assess/conditions.ts';
+import { proofOf } from '../assess/proof.ts';
+import { Calls } from '../checks/calls.ts';
+import type { Action, Input, Learned, Verdict } from '../checks/check.ts';
+import {
+  byCheck,
+  CHECKS,
+  type CheckName,
+  causeOf,
+  isConfigured,
+  isCredentialed,
+  targetsOf,
+} from '../checks/registry.ts';
 import { buildReport, toResult } from '../checks/results.ts';
-import type { Canary } from '../config/load.ts';
 import { isTraced } from '../config/otlp-destinations.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
-import type { JournalPass, Measured, Measurement } from '../model/events.ts';
-import type { Incident } from '../model/incident.ts';
-import { findEntry, type RecordState, resultKey } from '../model/record.ts';
+import {
+  findReading,
+  type GatewayVersion,
+  type Latest,
+  type RecordState,
+  resultKey,
+  type Target,
+} from '../model/record.ts';
 import { type Lane, type Report, type RunHeader, withIncidents } from '../model/report.ts';
 import type { Result } from '../model/result.ts';
+import { isoTime } from '../model/time.ts';
 import type { HostTime } from '../platform/clock.ts';
+import { latestRow, type NewRow } from '../record/rows.ts';
 import type { Context } from './context.ts';
+import { incidentOf, type Measurement, rowsOfRun } from './run-rows.ts';
+
+/** More than any limit on launches or restarts looks back at. */
+const TIMES_KEPT = 10;
+
+type News = Learned & { version?: GatewayVersion };
 
 export interface RunOptions {
   lane: Lane;
   /** `person` means `check`, and `command` any other. Only a `cycle` takes its probes from the budget. */
   startedBy: 'person' | 'command' | 'cycle' | 'schedule';
-  /** The canaries to send, if not all. */
-  only?: Canary[];
+  /** Picks the actions to send, if not all. */
+  only?(check: CheckName, target?: Target): boolean;
   /** A row that was seen in the journal before the run, and must still be there. */
-  seen?: Pick<Observations, 'highestRow' | 'baselineId'>;
-  onApproval?: RunInput['onApproval'];
+  seen?: { highestRow: number; baselineId: string };
+  /** Called before an action that may raise an approval card. */
+  onApproval?(check: CheckName, target: Target | undefined, waitSeconds: number): void;
   onProgress?: Progress;
 }
 
-/** What a run needs from the runner that outlives it. */
-export interface RunSupport {
-  calm: boolean;
-  planProbe(run: Run): Promise<Canary[] | undefined>;
-  isFresh(check: CheckName): boolean;
-}
-
-/** What the runner has to tell the record beside the results. */
-export type RunNews = Partial<Pick<Measured, 'seen' | 'relocked' | 'canariesEnded'>>;
-
-/** One run of a lane. It collects results, and hands them to the record. */
-export class Run implements RunInput {
+/** One run of a lane. It collects what the checks return, and hands it to the record. */
+export class Run {
   readonly header: RunHeader;
   readonly options: RunOptions;
   readonly started: HostTime;
-  readonly seen: Observations;
-  readonly calm: boolean;
-  readonly canaryResults: Result[] = [];
+  readonly calls: Calls;
+  readonly actions: Action[] = [];
   /** Checks that were measured, or whose last result stands. */
   readonly confirmed = new Set<CheckName>();
+  learned: Pick<Learned, 'catalog' | 'checkpoint' | 'appRestarted'> = {};
+  /** As this run found it. Another process may see a change while the actions are sent. */
+  gateway: GatewayVersion = {};
+  actionsEnded = false;
+  skipProcessLookup = false;
   readonly #context: Context;
-  readonly #support: RunSupport;
+  readonly #baselineId: string;
   readonly #results = new Map<string, Result>();
-  #unstored: Measurement[] = [];
+  #unstored: { measurements: Measurement[]; learned: News[] } = { measurements: [], learned: [] };
   #keep: boolean;
 
-  constructor(context: Context, options: RunOptions, support: RunSupport) {
+  constructor(context: Context, options: RunOptions) {
     this.started = context.clock.read();
-    const time = new Date(this.started.nowMs).toISOString().replace(/\.\d+/, '');
+    const time = isoTime(this.started.nowMs).replace(/\.\d+/, '');
     const run_id = `hc-${time.replaceAll(':', '')}-${randomBytes(2).toString('hex')}`;
-    const { approval } = context.config.credentialed;
-    this.header = { run_id, lane: options.lane, time, approval };
+    this.header = { run_id, lane: options.lane, time, approval: context.config.credentialed.approval };
     this.options = options;
-    this.calm = support.calm;
+    this.calls = new Calls(context, options.seen?.highestRow);
     this.#context = context;
-    this.#support = support;
+    this.#baselineId = options.seen?.baselineId ?? context.store.read().baseline.id;
     if (options.lane === 'credentialed') this.#trace();
     this.#keep = options.startedBy === 'person' || options.startedBy === 'schedule';
-    this.seen = {
-      appRestarted: false,
-      calls: 0,
-      admitted: [],
-      expectedRows: [],
-      highestRow: 0,
-      baselineId: this.record.baseline.id,
-      ...options.seen,
+  }
+
+  /** A check's result in this run, or else its last one. */
+  resultOf(check: CheckName, record = this.#context.store.read()): Result | undefined {
+    return this.#results.get(check) ?? findReading(record, check)?.result;
+  }
+
+  /** Whether an action already has a result, because it got through a locked vault. */
+  has(check: CheckName, target?: Target): boolean {
+    return this.#results.has(resultKey(check, target?.target_alias));
+  }
+
+  inputFor(check: CheckName, lockTest?: Input['lockTest']): Input {
+    const { store, clock, config } = this.#context;
+    const [record, { nowMs, dark }] = [store.read(), clock.read()];
+    const last = findReading(record, check);
+    const changes = changesSince(last?.conditions, check, config, record, nowMs);
+    return {
+      ...this.learned,
+      runId: this.header.run_id,
+      record,
+      byPerson: this.options.startedBy === 'person',
+      skipProcessLookup: this.skipProcessLookup,
+      darkWake: dark,
+      calls: this.calls,
+      baselineId: this.#baselineId,
+      results: byCheck((each) => this.resultOf(each, record)),
+      actions: [...this.actions],
+      actionsEnded: this.actionsEnded,
+      lastPassHolds:
+        last?.result !== undefined && proofOf(last.result) === 'proved' && changes.every((why) => why === 'too_old'),
+      lockTest,
+      onProgress: this.options.onProgress,
     };
   }
 
-  get id(): string {
-    return this.header.run_id;
+  learn(learned: News): void {
+    const { catalog = this.learned.catalog, checkpoint = this.learned.checkpoint } = learned;
+    this.learned = { catalog, checkpoint, appRestarted: this.learned.appRestarted || learned.appRestarted };
+    this.#unstored.learned.push(learned);
   }
 
-  get record(): RecordState {
-    return this.#context.store.read();
-  }
-
-  get byPerson(): boolean {
-    return this.options.startedBy === 'person';
-  }
-
-  get darkWake(): boolean {
-    return this.#context.clock.read().dark;
-  }
-
-  get slept(): boolean {
-    return this.#context.clock.read().sleeps !== this.started.sleeps;
-  }
-
-  get onProgress(): Progress | undefined {
-    return this.options.onProgress;
-  }
-
-  onApproval(canary: Canary, waitSeconds: number): void {
-    this.options.onApproval?.(canary, waitSeconds);
-  }
-
-  resultOf(check: string): Result | undefined {
-    return this.#results.get(check) ?? findEntry(this.record.status, check)?.result;
-  }
-
-  /** Whether the canary's action already has a result, because it got through a locked vault. */
-  has(canary: Canary): boolean {
-    return this.#results.has(resultKey(canary.channel, canary.target_alias));
-  }
-
-  planProbe(): Promise<Canary[] | undefined> {
-    return this.#support.planProbe(this);
-  }
-
-  noteLaunch(): void {
-    this.#context.store.apply({ type: 'app_launched', timeMs: this.#context.system.nowMs() });
-    this.#context.store.save();
-  }
-
-  noteWitness(pass: JournalPass): void {
-    this.#context.store.apply({ type: 'witnessed', timeMs: this.#context.system.nowMs(), pass });
-    this.#context.store.save();
-  }
-
-  /** Takes a check's verdict. A canary's action that got through a locked vault is `reportOnly`, since it is no pass. */
   add(
     check: CheckName,
     verdict: Verdict,
     startedMs: number,
     durationMs: number,
-    canary?: Canary,
+    target?: Target,
     reportOnly = false,
-  ): void {
-    const evidence = { ...(canary && { target_alias: canary.target_alias }), ...verdict.evidence };
+  ): Result {
+    const evidence = { ...(target && { target_alias: target.target_alias }), ...verdict.evidence };
     const result = toResult(check, { ...verdict, evidence }, startedMs, durationMs);
-    const { incident, notRun, inconclusive, proves } = causeOf(check, verdict.cause);
-    const isOpen = ({ kind, cause, target_alias }: Incident) =>
-      kind === incident && cause === verdict.cause && target_alias === canary?.target_alias;
-    if (incident && !this.record.incidents.open.some(isOpen)) this.#trace();
-    // A canary that did not run says nothing new.
-    const kept = (reportOnly && !incident) || (notRun && lasts(check));
-    this.#results.set(resultKey(check, canary?.target_alias), result);
-    if (canary && !reportOnly) this.canaryResults.push(result);
-    this.#unstored = this.#unstored.filter((old) => canary || old.incident || old.result.check !== check);
-    this.#unstored.push({
-      result,
-      canary: canary && { channel: canary.channel, target_alias: canary.target_alias, target: canary.target },
-      incident,
-      status: kept ? 'kept' : inconclusive ? 'unless_failing' : 'replaced',
-      ran: !notRun,
-      proved: !reportOnly && !notRun && (proves ?? result.severity_class === 'none'),
-      journal: verdict.journal,
-      peer: verdict.peer,
-      hostsNamed: verdict.hostsNamed,
-    });
+    const measurement = { ...verdict, result, cause: causeOf(check, verdict.cause), target, reportOnly };
+    if (measurement.cause.incident && !incidentOf(this.#context.store.read().incidents.open, measurement))
+      this.#trace();
+    this.#results.set(resultKey(check, target?.target_alias), result);
+    const others = this.#unstored.measurements.filter((old) => target || old.result.check !== check);
+    this.#unstored.measurements = [...others, measurement];
     const { action } = verdict;
     if (action) this.add(action.canary.channel, action.verdict, startedMs, durationMs, action.canary, true);
+    return result;
   }
 
-  /** Hands the new results to the record, and returns the report so far. */
-  publish(finished: boolean, news: RunNews = {}): Report {
-    const { store, signal, system } = this.#context;
+  /** Hands what is new to the record, and returns the report so far. `isFresh` says which earlier results it may repeat. */
+  publish(finished: boolean, isFresh: (check: CheckName) => boolean, schedule?: Latest['schedule']): Report {
+    const { store, signal, system, config } = this.#context;
     // A call that our own shutdown cut short is no finding.
     signal.throwIfAborted();
-    const results = CHECKS.flatMap((check) => this.#resultsFor(check));
-    const report = buildReport(this.header, results, finished);
-    const { state, rows } = store.apply({
-      type: 'measured',
-      timeMs: system.nowMs(),
-      report,
-      measurements: this.#unstored,
-      confirmed: [...this.confirmed],
-      keep: this.#keep,
-      seen: {},
-      relocked: false,
-      ...news,
+    const timeMs = system.nowMs();
+    const report = buildReport(
+      this.header,
+      CHECKS.flatMap((check) => this.#resultsFor(check, isFresh)),
+      finished,
+    );
+    const conditionsOf = (check: string, record: RecordState) => ({
+      ...conditionsNow(check, config, record, timeMs),
+      ...(isCredentialed(check) && { ...this.gateway, baseline: this.#baselineId }),
     });
-    this.#unstored = [];
-    this.#keep ||= rows.some(({ table }) => table === 'runs');
-    return withIncidents(report, state.incidents.open);
+    const { measurements } = this.#unstored;
+    const inCycle = this.options.startedBy !== 'person';
+    const soFar = {
+      timeMs,
+      report,
+      measurements,
+      confirmed: [...this.confirmed],
+      conditionsOf,
+      keep: this.#keep,
+      inCycle,
+    };
+    const rows = store.add((record) => [...this.#latestRows(record, timeMs, schedule), ...rowsOfRun(record, soFar)]);
+    this.#unstored = { measurements: [], learned: [] };
+    this.#keep ||= rows.some(({ kind }) => kind === 'run');
+    return withIncidents(report, store.read().incidents.open);
+  }
+
+  #latestRows(record: RecordState, timeMs: number, schedule = record.schedule): NewRow[] {
+    let { app, gateway } = record;
+    const plusNow = (times: number[]) => [...times, timeMs].slice(-TIMES_KEPT);
+    for (const { appLaunched, appRestarted, hostsNamed, version } of this.#unstored.learned) {
+      if (appLaunched) app = { ...app, launches: app.launches + 1, launches_ms: plusNow(app.launches_ms) };
+      if (appRestarted) app = { ...app, restarts_ms: plusNow(app.restarts_ms) };
+      if (hostsNamed !== undefined)
+        gateway = { version: gateway.version, ...(hostsNamed && { hosts_named: hostsNamed }) };
+      if (version) gateway = { ...gateway, version: { ...gateway.version, ...version } };
+    }
+    const next = { app, gateway, schedule };
+    return (['app', 'gateway', 'schedule'] as const).flatMap((name) =>
+      isDeepStrictEqual(next[name], record[name]) ? [] : latestRow(name, next[name]),
+    );
   }
 
   /** With traces on, a run gets a trace if it is credentialed or opens an incident. */
@@ -189,16 +198,23 @@ export class Run implements RunInput {
   }
 
   /** What the report says of a check: its result in this run, why it has none, or a last one that still stands. */
-  #resultsFor(check: CheckName): Result[] {
+  #resultsFor(check: CheckName, isFresh: (check: CheckName) => boolean): Result[] {
     const { config } = this.#context;
-    const idle = REGISTRY[check].idle?.(config);
-    const canaries = isCanary(check) ? config.canaries.filter(({ channel }) => channel === check) : [];
-    return (canaries.length > 0 ? canaries : [undefined]).flatMap((canary) => {
-      const own = this.#results.get(resultKey(check, canary?.target_alias));
+    const [first] = this.#results.values();
+    const configured = isConfigured(check, config);
+    const targets = targetsOf(check, config);
+    return (targets.length > 0 ? targets : [undefined]).flatMap((target) => {
+      const own = this.#results.get(resultKey(check, target?.target_alias));
       if (own) return own;
-      if (!idle) return ((this.confirmed.has(check) || this.#support.isFresh(check)) && this.resultOf(check)) || [];
-      const cause = canary && this.header.lane === 'credentialed' ? 'not_reached' : idle;
-      return toResult(check, { cause, evidence: { target_alias: canary?.target_alias } }, this.started.nowMs, 0);
+      if (configured && !isCredentialed(check))
+        return ((this.confirmed.has(check) || isFresh(check)) && this.resultOf(check)) || [];
+      const cause = !configured ? 'not_configured' : this.header.lane === 'credentialed' ? 'not_reached' : 'other_lane';
+      return toResult(
+        check,
+        { cause, evidence: { target_alias: target?.target_alias } },
+        first ? Date.parse(first.time) : this.started.nowMs,
+        0,
+      );
     });
   }
 }

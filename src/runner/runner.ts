@@ -1,47 +1,63 @@
-import type { Steps, Verdict } from '../checks/check.ts';
-import { byCheck, CHECKS, type CheckName, causeOf, REGISTRY } from '../checks/registry.ts';
+import { reviewCause, reviewNeeded } from '../assess/pins.ts';
+import { mayAsk } from '../checks/canary/action.ts';
+import type { LaneCause } from '../checks/canary/causes.ts';
+import type { Input, Sendable, Steps, Verdict } from '../checks/check.ts';
+import {
+  actionsOf,
+  byCheck,
+  CHECKS,
+  type CheckName,
+  causeOf,
+  isConfigured,
+  isCredentialed,
+  REGISTRY,
+} from '../checks/registry.ts';
+import { NOWHERE } from '../checks/vault/lock-test.ts';
 import type { Canary } from '../config/load.ts';
-import type { GatewayVersion } from '../model/record.ts';
-import type { Report } from '../model/report.ts';
+import { hasOpenBypass, type Latest, type Target } from '../model/record.ts';
+import { type Report, wasNotApproved } from '../model/report.ts';
 import { isUnlocked } from '../model/states.ts';
+import { witnessRows } from '../record/rows.ts';
+import { oneOfEachChannel, ProbeBudget } from './budget.ts';
 import type { Context } from './context.ts';
-import { configDigest } from './due.ts';
 import { Freshness } from './freshness.ts';
-import { ProbePlanner } from './probe-planner.ts';
-import { Run, type RunNews, type RunOptions } from './run.ts';
+import { Run, type RunOptions } from './run.ts';
+import { withPass } from './run-rows.ts';
+import { afterActions } from './schedule.ts';
 
 /** A longer pass over the journal goes on in the background, so that the other checks keep their interval. */
 const JOURNAL_PATIENCE_MS = 2000;
+const PROGRESS_MS = 1000;
 
 /** Runs the lanes, for `serve`, `check`, `doctor` and `accept` alike. */
 export class Runner {
   readonly context: Context;
-  readonly freshness: Freshness;
   /** Times that the app came back as a new process. */
   restarts = 0;
   onError = (_error: unknown): void => {};
+  readonly #freshness: Freshness;
   readonly #steps: Record<CheckName, Steps>;
-  readonly #planner: ProbePlanner;
+  readonly #budget: ProbeBudget;
   #sleeps: number;
   #journalPass?: Promise<void>;
 
   constructor(context: Context, freshness = new Freshness(context.clock)) {
     this.context = context;
-    this.freshness = freshness;
+    this.#freshness = freshness;
     this.#steps = byCheck((check) => REGISTRY[check].start(context));
-    this.#planner = new ProbePlanner(context);
+    this.#budget = new ProbeBudget(context.config.unattended);
     this.#sleeps = context.clock.read().sleeps;
   }
 
   /** One run of a lane. It returns no report if the Mac slept before the gateway had been measured. */
   async run(options: RunOptions): Promise<Report | undefined> {
     const { clock, config, store } = this.context;
-    const calm = options.startedBy === 'cycle' && this.freshness.takeCalm(config, store.read());
-    if (!calm) await clock.readWithPower();
-    const run = this.#begin(options, calm);
-    const gateway = await this.#measureGateway(run);
-    if (!gateway) return undefined;
-    if (options.lane === 'credentialed') await this.#sendCanaries(run, gateway);
+    const skipProcessLookup =
+      options.startedBy === 'cycle' && this.#freshness.maySkipProcessLookup(config, store.read());
+    if (!skipProcessLookup) await clock.readWithPower();
+    const run = Object.assign(new Run(this.context, options), { skipProcessLookup });
+    if (!(await this.#measureGateway(run))) return undefined;
+    if (options.lane === 'credentialed') await this.#sendActions(run);
     return this.#finish(run);
   }
 
@@ -52,99 +68,155 @@ export class Runner {
 
   /** Verifies the journal and nothing else. It makes no call. */
   runJournal(options: Omit<RunOptions, 'lane'>): Promise<Report> {
-    return this.#finish(this.#begin({ ...options, lane: 'unattended' }, false));
+    return this.#finish(new Run(this.context, { ...options, lane: 'unattended' }));
   }
 
   /** Stores a verdict on the journal that a review has reached by itself. */
   storeJournalVerdict(verdict: Verdict): Report {
-    const run = this.#begin({ lane: 'unattended', startedBy: 'command' }, false);
+    const run = new Run(this.context, { lane: 'unattended', startedBy: 'command' });
     run.add('audit', verdict, run.started.nowMs, 0);
-    return run.publish(true);
-  }
-
-  #begin(options: RunOptions, calm: boolean): Run {
-    return new Run(this.context, options, {
-      calm,
-      planProbe: (run) => this.#planner.plan(run),
-      isFresh: (check) => this.freshness.isFresh(check, this.context.config),
-    });
+    return this.#publish(run, true);
   }
 
   /**
    * Runs one check, and tells whether its verdict counts. Every deadline in flight expires falsely in a sleep, so a
    * verdict that spanned one counts only if it rests on an answer or is a security finding. That is stored at once.
    */
-  async #measure(run: Run, check: CheckName, gather: () => Promise<Verdict | undefined>, canary?: Canary) {
+  async #measure(
+    run: Run,
+    check: CheckName,
+    gather: () => ReturnType<NonNullable<Steps['look']>>,
+    action?: { target?: Target },
+  ) {
     const { nowMs, sleeps } = this.context.clock.read();
     const started = performance.now();
-    const verdict = await gather();
+    const found = (await gather()) ?? {};
+    const verdict = found.cause === undefined ? undefined : found;
     const incident = verdict && causeOf(check, verdict.cause).incident;
     const counts = Boolean(incident || verdict?.answered) || this.context.clock.read().sleeps === sleeps;
-    const taken = counts ? verdict : canary && { cause: 'slept', evidence: verdict?.evidence };
-    if (taken) run.add(check, taken, nowMs, performance.now() - started, canary);
-    if (incident) run.publish(false);
+    run.learn(found);
+    const taken = counts ? verdict : action && { cause: 'slept', evidence: verdict?.evidence };
+    const result = taken && run.add(check, taken, nowMs, performance.now() - started, action?.target);
+    if (action && result) run.actions.push({ check, target: action.target, result, admission: found.admission });
+    if (incident || found.appLaunched || action) this.#publish(run, false);
     return counts;
   }
 
   /** Tells whether every verdict of the step counts. */
-  async #step(run: Run, step: 'gateway' | 'afterCalls' | 'journal'): Promise<boolean> {
+  async #step(run: Run, step: 'look' | 'probe' | 'afterCalls' | 'journal', lockTest?: Canary[]): Promise<boolean> {
     for (const check of CHECKS) {
       const gather = this.#steps[check][step];
-      if (!gather) continue;
-      if (!(await this.#measure(run, check, () => gather(run)))) return false;
-      if (!REGISTRY[check].idle) run.confirmed.add(check);
+      if (!gather || !isConfigured(check, this.context.config)) continue;
+      const input: Input = run.inputFor(
+        check,
+        lockTest?.flatMap((canary) => this.#sendable(run, canary)),
+      );
+      if (!(await this.#measure(run, check, () => gather(input)))) return false;
+      if (!isCredentialed(check)) run.confirmed.add(check);
     }
     return true;
   }
 
-  /** Returns nothing if a sleep cut it short. */
-  async #measureGateway(run: Run): Promise<GatewayVersion | undefined> {
+  #sendable(run: Run, canary: Canary): Sendable[] {
+    const { send } = this.#steps[canary.channel];
+    return send ? [{ canary, send: (timeoutMs) => send(run.inputFor(canary.channel), canary, timeoutMs) }] : [];
+  }
+
+  /** What a lock can be tested with. There is always something, so that `locked` means that a real action was refused. */
+  #lockTestTargets(): Canary[] {
+    const { config, store } = this.context;
+    const trusted = config.canaries.filter((canary) => !reviewNeeded(canary, config, store.read()));
+    return trusted.length > 0 ? trusted : [NOWHERE];
+  }
+
+  /** Tells whether it came to its end with no sleep. */
+  async #measureGateway(run: Run): Promise<boolean> {
     const { gateway, config } = this.context;
     const slept = run.started.sleeps !== this.#sleeps;
     // Faults from before a sleep say nothing about now.
     if (slept && run.resultOf('mcp')?.outcome !== 'ready') gateway.reset();
-    const measured = (await this.#step(run, 'gateway')) && (await this.#step(run, 'afterCalls'));
-    if (run.seen.appRestarted) this.restarts++;
-    this.#planner.settle(run, measured);
-    if (!measured) {
-      gateway.reset();
-      return undefined;
-    }
+    const measured = (await this.#step(run, 'look')) && (await this.#probe(run));
+    const { catalog, checkpoint, appRestarted } = run.learned;
+    if (appRestarted) this.restarts++;
+    if (!measured || !catalog) this.#budget.forget();
+    if (!measured) gateway.reset();
+    if (!measured) return false;
     this.#sleeps = run.started.sleeps;
 
-    const { catalog, checkpoint } = run.seen;
-    const binary = config.canaries.length > 0 ? await this.context.binaryDigest() : undefined;
-    const seen: GatewayVersion = {
+    const vault = run.resultOf('vault')?.outcome;
+    const binary = actionsOf(config).length > 0 ? await this.context.binaryDigest() : undefined;
+    run.gateway = {
       ...(binary && { binary }),
       ...(checkpoint && { generation: checkpoint.generation }),
-      ...(catalog?.tools && isUnlocked(run.resultOf('vault')?.outcome) && { catalog: catalog.digest }),
+      ...(catalog?.tools && isUnlocked(vault) && { catalog: catalog.digest }),
     };
+    run.learn({ version: run.gateway });
+    // A sleep or an app restart locks the vault too, and the next unlock may ask for approval again.
+    const locked = vault === 'locked' || slept || appRestarted;
     // Now, because what follows can take minutes, and these results must not then replace newer ones.
-    this.#publish(run, false, { seen, relocked: slept || run.seen.appRestarted });
-    return seen;
+    this.#publish(run, false, locked ? { waits_for_unlock: false } : undefined);
+    return true;
   }
 
-  async #sendCanaries(run: Run, gateway: GatewayVersion): Promise<void> {
-    const { config } = this.context;
-    const { only } = run.options;
-    for (const canary of config.canaries) {
-      const send = this.#steps[canary.channel].canary;
-      if (run.has(canary)) continue;
-      if (send && (only?.includes(canary) ?? true)) {
-        await this.#measure(run, canary.channel, () => send(run, canary), canary);
-        run.publish(false);
-      } else {
-        run.add(canary.channel, { cause: 'not_due' }, run.started.nowMs, 0, canary);
-      }
-      await this.#step(run, 'afterCalls');
+  /** Only a cycle is ever refused a probe. */
+  async #probe(run: Run): Promise<boolean> {
+    const { clock, journal, calls, store } = this.context;
+    const steps = async (lockTest: Canary[] | undefined) =>
+      (await this.#step(run, 'probe', lockTest)) && (await this.#step(run, 'afterCalls'));
+    const { catalog, checkpoint, appRestarted } = run.learned;
+    if (run.options.startedBy !== 'cycle' || !catalog)
+      return steps(oneOfEachChannel(this.#lockTestTargets(), Math.floor(run.started.nowMs)));
+
+    const [journalHead, vault] = [await journal.head(), run.resultOf('vault')?.outcome];
+    const bypassOpen = hasOpenBypass(store.read());
+    const inputs = { time: clock.read(), catalog, checkpoint, journalHead, vault, rows: calls.rows, bypassOpen };
+    if (appRestarted || !run.resultOf('audit_event')) this.#budget.forget();
+    const plan = this.#budget.plan(inputs, this.#lockTestTargets());
+    const measured = await steps(plan?.canaries);
+    const [probed, rows] = [run.resultOf('vault'), run.resultOf('audit_event')];
+    if (measured && plan)
+      this.#budget.probed(
+        plan,
+        { ...inputs, catalog: run.learned.catalog ?? catalog },
+        { vault: probed, rows, calls: run.calls.made },
+      );
+    return measured;
+  }
+
+  #reasonNotToSend(run: Run, check: CheckName, target: Target | undefined): LaneCause | undefined {
+    const { config, store, clock } = this.context;
+    if (run.options.only?.(check, target) === false) return 'not_due';
+    const review = target && reviewNeeded(target, config, store.read());
+    if (review) return reviewCause(review);
+    const vault = run.resultOf('vault');
+    if (vault?.outcome === 'locked') return 'vault_locked';
+    // Only an action can settle whether such a vault is open.
+    if (!isUnlocked(vault?.outcome) && vault?.cause !== 'contradicted') return 'gateway_not_ready';
+    if (clock.read().sleeps !== run.started.sleeps) return 'slept';
+    // One card covers a session, so asking again would only repeat the question.
+    const asksOnce = run.options.startedBy !== 'person' || config.credentialed.approval !== 'per-call';
+    return asksOnce && run.actions.some(({ result }) => wasNotApproved(result)) ? 'not_asked' : undefined;
+  }
+
+  async #sendActions(run: Run): Promise<void> {
+    const { config, store } = this.context;
+    const actions = actionsOf(config).filter(({ check, target }) => !run.has(check, target));
+    for (const [index, { check, target }] of actions.entries()) {
+      const cause = this.#reasonNotToSend(run, check, target);
+      if (!cause && mayAsk(config, run.actions))
+        run.options.onApproval?.(check, target, config.credentialed.approval_timeout_seconds);
+      const send = async () =>
+        cause ? { cause, answered: true } : this.#steps[check].action?.(run.inputFor(check), target);
+      await this.#measure(run, check, send, { target });
+      run.actionsEnded = index === actions.length - 1;
+      await this.#step(run, 'afterCalls', this.#lockTestTargets());
     }
-    const canariesEnded = {
-      config: configDigest(config),
-      gateway,
-      scheduled: !run.byPerson,
-      partial: only !== undefined,
-    };
-    run.publish(false, { canariesEnded });
+    const scheduled = run.options.startedBy === 'schedule';
+    this.#publish(
+      run,
+      false,
+      afterActions(store.read().schedule, run.actions, run.resultOf('vault')?.outcome, scheduled),
+    );
   }
 
   /** The journal's step, and the run's last report. A cycle does not wait long for it. */
@@ -169,15 +241,27 @@ export class Runner {
   }
 
   async #verifyJournal(run: Run): Promise<void> {
-    // A pass that ends late speaks for the journal alone.
-    run.confirmed.clear();
-    let counted = false;
-    while (!counted) counted = await this.#step(run, 'journal');
+    const { store } = this.context;
+    const keepProgress = setInterval(() => {
+      store.add(({ baseline }) => {
+        const next = withPass(baseline, this.#steps.audit.progress?.().journal);
+        return next === baseline ? [] : witnessRows(next.id, next);
+      });
+      store.save();
+    }, PROGRESS_MS);
+    try {
+      // A pass that ends late speaks for the journal alone.
+      run.confirmed.clear();
+      for (let counted = false; !counted; ) counted = await this.#step(run, 'journal');
+    } finally {
+      clearInterval(keepProgress);
+    }
   }
 
-  #publish(run: Run, finished: boolean, news?: RunNews): Report {
-    const report = run.publish(finished, news);
-    this.freshness.confirm(run.confirmed, run.started.sleeps);
+  #publish(run: Run, finished: boolean, schedule?: Latest['schedule']): Report {
+    const report = run.publish(finished, (check) => this.#freshness.isFresh(check, this.context.config), schedule);
+    this.#freshness.confirm(run.confirmed, run.started.sleeps);
+    run.confirmed.clear();
     return report;
   }
 }

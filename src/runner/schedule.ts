@@ -1,24 +1,44 @@
-import { sendable } from '../checks/canary/pins.ts';
-import type { Canary, Config } from '../config/load.ts';
-import { hasOpenBypass, type RecordState } from '../model/record.ts';
+import { callsForFullRun, dueReasons } from '../assess/conditions.ts';
+import { reviewNeeded } from '../assess/pins.ts';
+import type { Action } from '../checks/check.ts';
+import { actionsOf, CAUSES, type CheckName } from '../checks/registry.ts';
+import type { Config } from '../config/load.ts';
+import { findReading, hasOpenBypass, type Latest, type Reading, type RecordState } from '../model/record.ts';
+import { wasNotApproved } from '../model/report.ts';
 import { isUnlocked } from '../model/states.ts';
 import type { HostTime } from '../platform/clock.ts';
-import { callsForFullRun, dueReasons, unavailableCanaries } from './due.ts';
+import type { RunOptions } from './run.ts';
 
 /** However often something changes, full runs within one unlock are this far apart, unless the schedule itself is tighter. */
 const LEAST_GAP_SECONDS = 3600;
 const LONGEST_FIRST_RETRY_SECONDS = 120;
 
-/** The unavailable canaries, once one has waited out its backoff, which doubles with each failure. */
-function retries(config: Config, record: RecordState, nowMs: number): Canary[] {
+/** Whether a person may be asked again before the next unlock, once a run's actions have had their turn. */
+export function afterActions(
+  before: Latest['schedule'],
+  actions: Action[],
+  vault: string | undefined,
+  scheduled: boolean,
+) {
+  if (!isUnlocked(vault)) return { waits_for_unlock: before.waits_for_unlock && !scheduled };
+  const leftDue = ({ check, result: { cause, outcome } }: Action) =>
+    CAUSES[check as CheckName][cause]?.notRun && cause !== 'not_due' && outcome !== 'review-required';
+  // A scheduled run that left the lane due with the vault unlocked would only be repeated.
+  return {
+    waits_for_unlock: actions.some((action) => wasNotApproved(action.result) || (scheduled && leftDue(action))),
+  };
+}
+
+const isUnavailable = (reading?: Reading) => reading?.result?.severity_class === 'availability';
+
+/** Whether one of the unavailable targets has waited out its backoff, which doubles with each failure. */
+function isTimeToRetry(config: Config, record: RecordState, nowMs: number): boolean {
   const first = Math.min(4 * config.unattended.interval_seconds, LONGEST_FIRST_RETRY_SECONDS);
-  const allowed = sendable(config, record);
-  const failed = unavailableCanaries(config, record).filter(([canary]) => allowed.includes(canary));
-  const ripe = failed.filter(
-    ([, { last_run_ms = 0, failed_runs = 1 }]) =>
-      Math.abs(nowMs - last_run_ms) >= first * 1000 * 2 ** (failed_runs - 1),
-  );
-  return ripe.length > 0 ? failed.map(([canary]) => canary) : [];
+  return actionsOf(config).some(({ check, target }) => {
+    const reading = findReading(record, check, target);
+    if (!isUnavailable(reading) || (target && reviewNeeded(target, config, record))) return false;
+    return Math.abs(nowMs - (reading?.last_run_ms ?? 0)) >= first * 1000 * 2 ** ((reading?.failed_runs ?? 1) - 1);
+  });
 }
 
 /** Decides when the resident exporter may run the credentialed lane by itself. */
@@ -26,8 +46,8 @@ export class Schedule {
   #unlockedSince?: HostTime;
   #lastRunMs = Number.NEGATIVE_INFINITY;
 
-  /** Call after each cycle. Returns the run to start, if any, which may be for `only` some canaries. */
-  next(config: Config, record: RecordState, vault: string, time: HostTime): { only?: Canary[] } | undefined {
+  /** Call after each cycle. Returns the run to start, if any. */
+  next(config: Config, record: RecordState, vault: string, time: HostTime): Pick<RunOptions, 'only'> | undefined {
     if (!isUnlocked(vault) || time.dark) {
       this.#unlockedSince = undefined;
       this.#lastRunMs = Number.NEGATIVE_INFINITY;
@@ -37,20 +57,15 @@ export class Schedule {
     const every = config.credentialed.every_seconds;
     // The network and any VPN need a moment after a wake.
     const settleSeconds = Math.min(2 * config.unattended.interval_seconds, 60);
-    if (
-      !every ||
-      record.schedule.held ||
-      hasOpenBypass(record) ||
-      time.awakeSeconds - this.#unlockedSince.awakeSeconds < settleSeconds
-    )
-      return undefined;
+    const settled = time.awakeSeconds - this.#unlockedSince.awakeSeconds >= settleSeconds;
+    if (!every || !settled || record.schedule.waits_for_unlock || hasOpenBypass(record)) return undefined;
 
     const due = callsForFullRun(dueReasons(config, record, time.nowMs));
     if (due && Math.abs(time.nowMs - this.#lastRunMs) >= Math.min(every, LEAST_GAP_SECONDS) * 1000) {
       this.#lastRunMs = time.nowMs;
       return {};
     }
-    const only = retries(config, record, time.nowMs);
-    return only.length > 0 ? { only } : undefined;
+    if (!isTimeToRetry(config, record, time.nowMs)) return undefined;
+    return { only: (check, target) => isUnavailable(findReading(record, check, target)) };
   }
 }

@@ -31,7 +31,7 @@ export class Watch {
     this.#checkpoint = checkpoint;
 
     // Once more after a change, since its writer may have held the file at the first try.
-    const stamp = stampOf(lookAt(this.#resident.runner.context.store.path));
+    const stamp = stampOf(lookAt(this.#resident.runner.context.store.file.path));
     const changed = stamp !== this.#record.stamp;
     if (changed || this.#record.changed) this.#resident.tickIfChanged();
     this.#record = { stamp, changed };

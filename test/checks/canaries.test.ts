@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { judgeAuthorization } from '../../src/checks/authorization/judge.ts';
-import { exitCodeOf, resultsIn } from '../../src/model/report.ts';
+import { outcomeOf } from '../../src/assess/proof.ts';
+import { judgeAuthorization } from '../../src/checks/authorization.ts';
+import { resultsIn } from '../../src/model/report.ts';
 import { rigged } from '../support/rig.ts';
 import { startCanaryWorld } from '../support/world.ts';
 
@@ -13,7 +14,7 @@ async function unlocked(options) {
   /** The report of a credentialed run, with its exit code and the first result of each check. */
   rig.credentialed = async () => {
     const report = await rig.check('credentialed');
-    return { ...report, code: exitCodeOf(report), of: (check) => resultsIn(report, check)[0] };
+    return { ...report, code: outcomeOf(report).exitCode, of: (check) => resultsIn(report, check)[0] };
   };
   return rig;
 }
@@ -37,11 +38,23 @@ describe('authorization', () => {
     expect(JSON.stringify([report, rig.runtime.store.read()])).not.toContain('PLANTED');
   });
 
-  test("another canary's action does not clear the one that was too weakly guarded", () => {
-    const strict = (alias) => ({ alias, admission: 'per-call' });
-    expect(judgeAuthorization('per-call', [strict('ssh')], 'api').cause).toBe('no_action');
-    expect(judgeAuthorization('per-call', [strict('ssh'), strict('api')], 'api').cause).toBe('enforced');
-  });
+  test.each([
+    ['per-call', { http: 'per-call', ssh: undefined }, false, 'no_action'],
+    ['per-call', { http: 'per-call', ssh: 'per-call' }, false, 'enforced'],
+    ['per-call', { http: 'per-call', ssh: 'approved' }, true, 'not_per_call'],
+    ['per-call', { keyless: 'asked', http: 'per-call' }, false, 'enforced'],
+    ['per-call', { keyless: 'off', http: 'per-call' }, false, 'approval_off'],
+    ['session', { keyless: undefined, http: 'per-call' }, false, 'no_action'],
+    ['session', { http: 'asked', ssh: undefined }, false, 'enforced'],
+    ['session', { http: 'approved', ssh: 'approved' }, false, 'already_approved'],
+    ['session', { http: 'approved', ssh: 'approved' }, true, 'enforced'],
+  ])(
+    'declared as %s, with admissions %j and unchanged settings %s, is %s',
+    (declared, admissions, unchanged, cause) => {
+      const actions = Object.entries(admissions).map(([check, admission]) => ({ check, admission }));
+      expect(judgeAuthorization(declared, actions, unchanged).cause).toBe(cause);
+    },
+  );
 
   test('stays weakened until an action shows otherwise, and an unknown rule is no pass', async () => {
     const rig = await unlocked();

@@ -4,7 +4,7 @@ import { startWorld } from '../support/world.ts';
 
 const server = (startMs) => ({ tools: ['PLANTED_tool'], startMs });
 
-test('serve waits for slow servers, names one that has gone, skips while locked, and spends no row', async () => {
+test('serve waits for slow servers, names one that has gone, takes a lock for no recovery, and spends no row', async () => {
   // File times are real and this clock is not, so the unlock is timed by the probe.
   const rig = await rigged({ checks: { upstreams: ['github', 'git'] }, gateway: { checkpoint: false } });
   rig.set({ upstreams: { github: server(10_000), git: server(10_000) } });
@@ -27,7 +27,7 @@ test('serve waits for slow servers, names one that has gone, skips while locked,
     { outcome: 'skipped', cause: 'starting' },
     { outcome: 'listed' },
     { outcome: 'missing', severity_class: 'availability', missing_upstreams: ['git'] },
-    { outcome: 'skipped', cause: 'not_unlocked' },
+    { outcome: 'missing' },
   ]);
 });
 

@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { openStore } from '../record/support.ts';
+import { measured } from '../support/events.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
 
 const stamps = ({ stateDir }) => readdirSync(stateDir).map((name) => [name, statSync(join(stateDir, name)).ctimeMs]);
@@ -19,7 +21,10 @@ test('status exits as check does, and 4 while nothing is fresh', async () => {
   });
   await world.gateway.kill();
   await world.check();
-  expect(await world.cli(['status'], later)).toMatchObject({ code: 2, stdout: expect.stringContaining('Next (App)') });
+  expect(await world.cli(['status'], later)).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining('Next: Open the app'),
+  });
   await world.gateway.start();
   await world.gateway.vault('quarantine');
   await world.check();
@@ -32,6 +37,8 @@ test('reading causes no call and no write', async () => {
   const { report } = await world.credentialed();
   const exporter = await world.serve();
   await expect.poll(exporter.states).toMatchObject({ audit: 'verified' });
+  // The results show before their write has ended, and the next answer comes after it.
+  await exporter.text('/');
   const before = [stamps(world), await world.gateway.vault()];
   const commands = [['status'], ['history'], ['history', report.run_id], ['history', '--since=1h']];
   const outputs = await Promise.all(commands.map((command) => world.cli(command)));
@@ -50,8 +57,8 @@ test('history names a run or an age that it does not know, and filters by age', 
       code: 64,
       stderr: expect.stringMatching(/^error: .*\n$/),
     });
-  world.sql('UPDATE runs SET time_ms = time_ms - 2 * 86400000');
+  openStore(world.stateDir).add(measured(undefined, { timeMs: Date.now() - 2 * 86_400_000 }));
   expect([(await world.history('--since=3d')).runs.length, (await world.history('--since=1d')).runs.length]).toEqual([
-    1, 0,
+    2, 1,
   ]);
 });

@@ -2,7 +2,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { CHECK_TITLES, CHECKS, lasts } from '../../src/checks/registry.ts';
+import { CHECK_TITLES, CHECKS, isCredentialed as lasts } from '../../src/checks/registry.ts';
 import { HEALTHY } from '../alerts/condition.ts';
 import { DAY, HOUR } from '../alerts/scenarios/habits.ts';
 import { startPrometheus } from '../support/prometheus.ts';

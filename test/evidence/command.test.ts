@@ -4,9 +4,11 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { buildReport, toResult } from '../../src/checks/results.ts';
 import { loadConfig } from '../../src/config/load.ts';
+import { Upkeep } from '../../src/record/retention.ts';
+import { runRow, segmentRow } from '../../src/record/rows.ts';
 import { RecordStore } from '../../src/record/store.ts';
+import { openStore } from '../record/support.ts';
 import { faultsOf, SCREENS, useBrowser } from '../support/browser.ts';
-import { measured } from '../support/events.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
 import { liveDays } from '../support/year.ts';
 
@@ -20,18 +22,17 @@ async function evidence(world, since = '90d', options = {}) {
   return Object.assign(await open(`file://${file}`, options), { file, stderr });
 }
 
-/** Stores events in the world's record, which then began at `createdMs`. */
-function store(world, createdMs, events) {
+/** Stores rows in the world's record, which then began at `createdMs`. */
+function store(world, createdMs, rows) {
   const record = new RecordStore(world.stateDir, { nowMs: () => createdMs, busyMs: 1000 });
-  for (const event of events) record.stage(event);
-  record.save();
+  record.commit(() => rows);
   record.close();
 }
 
 test('a reviewer gets the receipts, reviews and heads of real runs, and no address, path or secret', async () => {
   const world = await startCanaryWorld();
   const { report, of } = await world.credentialed();
-  const heads = () => JSON.parse(world.sql("SELECT body FROM state WHERE part = 'baseline'")[0].body).witness;
+  const heads = () => openStore(world.stateDir).read().baseline.witness;
   const first = heads();
   world.configure({ targets: { 'canary-api': { url: `${world.url}?moved` } } });
   await world.cli(['accept', 'canary-api', '--new-baseline']);
@@ -75,31 +76,20 @@ test('a reviewer gets the receipts, reviews and heads of real runs, and no addre
 test('shares, gaps and a late start are those of the timeline, and an unfinished run is no pass', async () => {
   const world = await startWorld();
   const startMs = Date.now() - 20 * HOUR;
-  const tick = (process, hour, vault, more) => ({
-    type: 'time_passed',
-    timeMs: startMs + hour * HOUR,
-    process,
-    awakeSeconds: hour * 3600,
-    sleeps: 0,
-    checks: { app: ['ready', 'none'], vault },
-    failing: [],
-    ...more,
-  });
-  const [locked, broken] = [
-    ['locked', 'informational'],
-    ['unavailable', 'availability'],
-  ];
-  const cutShort = measured({ runId: 'cut-short', lane: 'credentialed' });
+  const control = (state, proof, severity) => ({ state, proof, severity });
+  const segment = (from, to, vault) =>
+    segmentRow({
+      from: startMs + from * HOUR,
+      to: startMs + to * HOUR,
+      checks: vault ? { app: control('ready', 'proved', 'none'), vault } : 'asleep',
+    });
   const passed = toResult('http', { cause: 'receipt', evidence: { target_alias: 'api' } }, startMs, 0);
-  const { run_id, lane, time } = cutShort.report;
   store(world, startMs, [
-    tick('one', 0, locked),
-    tick('one', 5, broken),
-    tick('one', 6, ['unknown', 'informational']),
-    tick('one', 8, locked),
-    tick('two', 10, locked),
-    tick('two', 20.5, locked, { sleeps: 1 }),
-    { ...cutShort, report: buildReport({ run_id, lane, time }, [passed], false) },
+    segment(0, 5, control('locked', 'proved', 'informational')),
+    segment(5, 6, control('unavailable', 'failing', 'availability')),
+    segment(6, 8, control('unknown', 'unproved', 'informational')),
+    segment(10, 20.5),
+    runRow(buildReport({ run_id: 'cut-short', lane: 'credentialed', time: new Date().toISOString() }, [passed], false)),
   ]);
 
   const page = await evidence(world);
@@ -121,7 +111,7 @@ test('a range beyond the retention says so, and the file reads well on a phone, 
   const world = await startCanaryWorld({ history: { keep_days: 6 } });
   liveDays(await loadConfig(world.configFile), 9);
   const record = new RecordStore(world.stateDir, { nowMs: Date.now, busyMs: 1000 });
-  record.tidy(6);
+  new Upkeep(record).run(6, Date.now());
   record.close();
   const page = await evidence(world, '8d', SCREENS.phone);
   expect(await page.text('#late')).toContain('The record keeps only 6 days');

@@ -1,37 +1,20 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CAUSES, CHECKS } from '../../src/checks/registry.ts';
-import { severityOf } from '../../src/checks/results.ts';
-import { blankState } from '../../src/model/record.ts';
 import { failuresOf, gapsOf } from '../../src/outputs/coverage/outages.ts';
 import { columnsOf, percent, sharesOf, totalsOf } from '../../src/outputs/coverage/shares.ts';
 import { spansOf } from '../../src/outputs/coverage/spans.ts';
-import { toneOf } from '../../src/outputs/coverage/tone.ts';
 import { chart } from '../../src/outputs/html/chart.ts';
 import { duration, roundTimes } from '../../src/outputs/html/time.ts';
-import { applyAll } from '../../src/record/apply/index.ts';
 
 const HOUR = 3_600_000;
 const CHECKS_OF = {
   asleep: 'asleep',
-  proved: { vault: ['ready', 'none'] },
-  locked: { vault: ['locked', 'informational'] },
+  proved: { vault: { state: 'ready', proof: 'proved', severity: 'none' } },
+  locked: { vault: { state: 'locked', proof: 'proved', severity: 'informational' } },
   unproved: {},
-  security: { vault: ['bypassed', 'security'] },
+  security: { vault: { state: 'bypassed', proof: 'failing', severity: 'security' } },
 };
 const segment = (from, to, kind) => ({ from: from * HOUR, to: to * HOUR, checks: CHECKS_OF[kind] });
-
-test('only a measured pass and a locked vault count as proved', () => {
-  for (const state of ['unknown', 'skipped', 'not-approved', 'delayed', 'outdated', 'of-a-later-release'])
-    expect(toneOf(state, 'informational')).toBe('unproved');
-  expect([toneOf('ok', 'none'), toneOf('locked', 'informational')]).toEqual(['proved', 'locked']);
-  const notRun = CHECKS.flatMap((check) =>
-    Object.entries(CAUSES[check]).flatMap(([name, { state, notRun }]) =>
-      notRun ? toneOf(state, severityOf(check, name)) : [],
-    ),
-  );
-  expect(new Set(notRun)).toEqual(new Set(['unproved', 'configuration']));
-});
 
 test('each hour counts once, as the worst that any segment says of it, or else as a gap', () => {
   const kinds = Object.keys(CHECKS_OF);
@@ -82,16 +65,6 @@ test('a failure goes on through a sleep, and ends at a gap', () => {
     { from: 7 * HOUR, ongoing: true },
     { from: 0, to: 6 * HOUR, awakeMs: 2 * HOUR, ongoing: false },
   ]);
-});
-
-test('hours that the clock skipped are a gap', () => {
-  const tick = (timeMs, awakeSeconds) => {
-    const rest = { process: 'one', sleeps: 0, checks: CHECKS_OF.proved, failing: [], overdue: false };
-    return { type: 'time_passed', timeMs, awakeSeconds, ...rest };
-  };
-  const ticks = [tick(0, 0), tick(30_000, 30), tick(HOUR, 60), tick(HOUR + 30_000, 90)];
-  const segments = applyAll(blankState('id', 0), ticks).rows.map(({ value }) => value);
-  expect(totalsOf(spansOf(segments, 0, HOUR + 30_000), 'vault')).toMatchObject({ proved: 60_000, gap: HOUR - 30_000 });
 });
 
 test('a failure of one second shows in a chart by day', () => {

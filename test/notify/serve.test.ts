@@ -57,6 +57,7 @@ test("an incident that check opened while serve was down reaches all three, in A
     severity_class: 'security',
     severity: 'critical',
     kind: 'audit_broken',
+    incident: expect.stringMatching(/^[0-9a-f]{12}$/),
     job: 'agent-gateway',
     instance: expect.any(String),
   };
@@ -106,7 +107,7 @@ test('a redirect is not followed, the failure shows everywhere, and the URL nowh
   const [status, doctor] = await Promise.all([world.cli(['status']), world.cli(['doctor', '--notify'])]);
   for (const text of [status.stdout, doctor.stdout, exporter.stderr])
     expect(text).toContain('answered 307, a redirect');
-  expect(status.stdout).toContain('Notices by command are failing, with 1 waiting: notify.command exited with code 1');
+  expect(status.stdout).toContain('the command notifier is failing (notify.command exited with code 1)');
   const pages = [await exporter.text('/'), await exporter.text()];
   const all = JSON.stringify([status, doctor, exporter.stderr, pages, world.stateText()]);
   expect([all.includes(TOKEN), all.includes(new URL(receiver.url).host), elsewhere.tries]).toEqual([false, false, 0]);

@@ -69,16 +69,6 @@ test('a failure that ended during a long sleep is not repeated at the wake', asy
   expect(await rig.told()).toEqual(['firing AppDown', 'resolved AppDown']);
 });
 
-test('a second failed run of a canary ends its grace', async () => {
-  const rig = await unlockedRig();
-  await cutNetwork(rig);
-  await rig.check('credentialed');
-  expect(await rig.told()).toEqual([]);
-  await rig.check('credentialed');
-  expect(await rig.told()).toEqual(['firing CanaryUnavailable']);
-  expect(rig.receiver.bodies[0].commonLabels).toMatchObject({ check: 'http', canary: 'api', severity: 'warning' });
-});
-
 test('a denial that a lock hides or a sleep makes unknown has not recovered, and a later blip has its own grace', async () => {
   const rig = await unlockedRig();
   rig.set({ sshHosts: {} });

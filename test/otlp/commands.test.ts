@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { EVENT_TYPES } from '../../src/model/events.ts';
+import { openStore } from '../record/support.ts';
 import { startCollector } from '../support/collector.ts';
 import { freePort } from '../support/system.ts';
 import { makeCertificate } from '../support/tls.ts';
@@ -54,7 +56,10 @@ test('a token is read anew from its file, costs no evidence while it is wrong, a
 
   writeFileSync(join(world.dir, 'headers'), `Authorization=Bearer ${TOKEN}2\n`);
   await expect.poll(failing).toEqual([0, 0]);
-  const stored = () => world.sql('SELECT id FROM events ORDER BY seq').map(({ id }) => id);
+  const stored = () =>
+    openStore(world.stateDir)
+      .history.after(0, EVENT_TYPES, 1000)
+      .map(({ body }) => body.id);
   await expect
     .poll(() => collector.taken('logs').map(({ attributes }) => attributes['log.record.uid']))
     .toEqual(stored());

@@ -1,6 +1,7 @@
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { EVENT_TYPES } from '../../src/model/events.ts';
 import { Health } from '../../src/outputs/otlp/health.ts';
 import { startCollector } from '../support/collector.ts';
 import { fillDisk } from '../support/disk.ts';
@@ -22,9 +23,12 @@ async function start(signals = ['logs'], sections = {}) {
   await rig.resident.cycle();
   return Object.assign(rig, {
     collector,
-    stored: () => rig.runtime.store.history.events().map(({ event }) => event.id),
+    stored: () => rig.runtime.store.history.after(0, EVENT_TYPES, 1000).map(({ body }) => body.id),
     arrived: () => collector.taken('logs').map(({ attributes }) => attributes['log.record.uid']),
-    health: () => rig.otlp.health()[0],
+    health() {
+      const [{ signal, failing = false, dropped = 0 }] = rig.resident.snapshot().otlp;
+      return { signal, failing, dropped };
+    },
     async vault(step) {
       rig.engine.step(step);
       await rig.run(30);
@@ -56,6 +60,7 @@ test('a queue that is new starts with the last day', async () => {
   const rig = await start();
   const old = rig.stored();
   rig.sleep(2 * DAY);
+  rig.restartExporter();
   await rig.vault('unlock');
   await rig.otlp.tick();
   expect(rig.arrived()).toEqual(rig.stored().slice(old.length));
@@ -152,7 +157,7 @@ test('an incident that a full disk keeps in memory is sent with its trace, and n
   await rig.checkInServe();
   await rig.otlp.tick();
   const [opened] = rig.collector.events('incident_opened');
-  expect(rig.stored()).not.toContain(opened.attributes['log.record.uid']);
+  expect(rig.runtime.store.unsaved.has(`incident ${opened.attributes['agent_gateway.incident_id']}`)).toBe(true);
   expect(rig.collector.taken('traces')[0]).toMatchObject({ name: 'unattended_run', traceId: opened.traceId });
   free();
   await rig.pass(2);
@@ -183,7 +188,7 @@ test('a run that was killed is sent as unfinished after an hour, once', async ()
   const rig = await start(['logs', 'traces']);
   await rig.vault('unlock');
   rig.beforeCall = () => {
-    if (rig.runtime.store.history.runs({ lane: 'credentialed' }).length > 0) throw new Error('killed');
+    if ([...rig.runtime.store.history.runs({ lane: 'credentialed' })].length > 0) throw new Error('killed');
   };
   await expect(rig.check('credentialed')).rejects.toThrow('killed');
   rig.beforeCall = undefined;
@@ -204,7 +209,7 @@ test('the metrics that end an outage do not report it', async () => {
   const rig = await start(['metrics', 'logs']);
   rig.collector.answer = 401;
   await rig.otlp.tick();
-  expect(rig.otlp.health().map(({ failing }) => failing)).toEqual([true, true]);
+  expect(rig.resident.snapshot().otlp.map(({ failing }) => failing)).toEqual([true, true]);
   rig.collector.answer = 200;
   await rig.retry();
   const failing = rig.collector.taken('metrics').find(({ name }) => name.endsWith('otlp_failing'));
@@ -235,7 +240,7 @@ test('a header from a variable that HTTP cannot carry is a fault in the set-up, 
   vi.stubEnv('OTEL_EXPORTER_OTLP_HEADERS', 'x-token=s3cr3t%0A1');
   const rig = await start();
   await rig.otlp.tick();
-  expect([rig.health(), rig.runtime.store.read().otlp.logs.failure]).toEqual([
+  expect([rig.health(), rig.runtime.store.read().routes.logs.reason]).toEqual([
     { signal: 'logs', failing: true, dropped: 0 },
     'OTEL_EXPORTER_OTLP_HEADERS holds a character that a header cannot have',
   ]);

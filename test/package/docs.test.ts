@@ -31,7 +31,9 @@ test('the metrics page lists exactly what a real exporter serves, which promtool
   await world.credentialed();
   await expect.poll(exporter.states).toMatchObject({ http: 'failed', ssh: 'ok', audit: 'verified' });
   const input = await exporter.text();
-  const served = Object.keys({ ...passing, ...(await exporter.metrics()) }).map((key) => key.replace(/="[^"]*"/g, ''));
+  const served = Object.keys({ ...passing, ...(await exporter.metrics()) }).map((key) =>
+    key.replace(/="[^"]*"/g, '').replace(/(?<=^alert_active_seconds\{alert,severity_class).*/, ',…}'),
+  );
   const documented = [...read('docs/metrics.md').matchAll(/^\| `([^`]+)`/gm)].map(([, name]) => name);
   expect(new Set(served)).toEqual(new Set(documented));
   expect(await run('promtool', ['check', 'metrics'], { input })).toMatchObject({ code: 0, stderr: '' });

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { RecordStore } from '../../src/record/store.ts';
-import { migrate } from '../../src/record/upkeep.ts';
 import { fillDisk } from '../support/disk.ts';
 import { BIN, start, tempDir } from '../support/system.ts';
 import { startWorld } from '../support/world.ts';
@@ -39,7 +38,6 @@ test('a state folder in format 1 opens whole, even if the first try fails, and s
   for (const fails of [true, false, false]) {
     const mend = fillDisk(() => fails);
     const store = open(folder);
-    migrate(store, Date.now());
     const saved = store.save();
     mend();
     store.close();
@@ -47,17 +45,17 @@ test('a state folder in format 1 opens whole, even if the first try fails, and s
   }
 
   const store = open(folder);
-  const { baseline, pins, status, schedule, launches } = store.read();
+  const { baseline, pins, readings, gateway, app } = store.read();
   const [witness, old] = [stored('witness.json'), stored('status.json')];
   expect(baseline).toMatchObject({ id: witness.id, witness: witness.witness, path_digest: witness.place });
-  expect(pins).toEqual({ list: [{ channel: 'ssh', ...stored('pins.json').ssh }] });
-  expect([schedule.concluded, schedule.seen.catalog, launches]).toEqual([
-    old.concluded,
-    old.unlocked_catalog,
-    old.launches,
-  ]);
+  expect(pins).toEqual([{ channel: 'ssh', ...stored('pins.json').ssh }]);
+  expect([
+    readings.find(({ check }) => check === 'ssh').conditions,
+    gateway.version.catalog,
+    app.launches,
+  ]).toMatchObject([old.concluded, old.unlocked_catalog, old.launches.total]);
   const { http, ...measured } = old.checks;
-  expect(status).toMatchObject(
+  expect(readings).toMatchObject(
     Object.entries(measured).map(([check, { record, last_success_ms }]) => ({
       check,
       result: record,
@@ -65,8 +63,11 @@ test('a state folder in format 1 opens whole, even if the first try fails, and s
     })),
   );
   expect(store.history.incidents().reverse()).toEqual(stored('incidents.json').incidents);
-  expect([store.history.runs().reverse(), store.history.timeline()]).toEqual([REPORTS, stretches]);
-  expect(filesIn(folder)).toEqual(before);
+  expect([[...store.history.runs()].reverse(), store.history.timeline()]).toEqual([REPORTS, stretches]);
+  expect([filesIn(folder), store.history.reviews().map(({ type }) => type)]).toEqual([
+    before,
+    ['record_migrated', 'accepted'],
+  ]);
   store.close();
 });
 
@@ -102,20 +103,18 @@ test('what was damaged or lost in format 1 is still reported', async () => {
   });
 });
 
-test('what an old serve writes after the migration comes in, undoes no acceptance, and the backup can then go', async () => {
+test('an old serve that goes on writing is named, and the new one takes over what it found, undoing no acceptance', async () => {
   const world = await upgradedWorld();
-  await world.cli(['accept', '--yes']);
-  const { incidents } = stored('incidents.json');
-  const late = { ...incidents[1], id: 'late', kind: 'ssh_unfenced', run_id: 'hc-2027-01-01T000000Z-0000' };
+  expect((await world.cli(['accept', '--yes'])).stderr).toBe('');
+  const [{ incidents }, status] = [stored('incidents.json'), stored('status.json')];
+  const late = { ...incidents[1], id: 'late', kind: 'ssh_unfenced', time: new Date().toISOString() };
+  status.checks.app.last_run_ms = Date.now();
+  writeFileSync(join(world.stateDir, 'status.json'), JSON.stringify(status));
   writeFileSync(join(world.stateDir, 'incidents.json'), JSON.stringify({ format: 1, incidents: [...incidents, late] }));
-  writeFileSync(
-    join(world.stateDir, `reports/${late.run_id}.json`),
-    JSON.stringify({ ...REPORTS[2], run_id: late.run_id }),
-  );
-  expect((await world.check()).report.incidents).toEqual(['ssh_unfenced']);
-  for (const [name] of filesIn(world.stateDir)) rmSync(join(world.stateDir, name));
-  expect((await world.check()).report).toMatchObject({ incidents: ['ssh_unfenced'], audit: 'verified' });
-  expect((await world.history(late.run_id)).incidents).toEqual([late]);
+  for (const command of ['check', 'status'])
+    expect((await world.cli([command])).stderr).toMatch(/still release 0.1.0; restart it/);
+  await (await world.serve()).stop();
+  expect(await world.check()).toMatchObject({ stderr: '', report: { incidents: ['ssh_unfenced'], audit: 'verified' } });
 });
 
 test('a kill at any moment of the migration loses nothing', async () => {

@@ -1,10 +1,14 @@
 import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { RecordStore } from '../../src/record/store.ts';
+import { receiptDigest } from '../../src/record/rows.ts';
+import { ServeLock } from '../../src/record/serve-lock.ts';
 import { startReceiver } from '../notify/support.ts';
 import { startCollector } from '../support/collector.ts';
+import { fillDisk } from '../support/disk.ts';
 import { tempDir } from '../support/system.ts';
 import { startWorld } from '../support/world.ts';
+import { edit, openKinds, openStore, PAGE_BYTES, runIds } from './support.ts';
 
 // Release 0.2.0 wrote this folder while its webhook and its collector were down. The JSON is what it read back.
 const FOLDER = 'test/fixtures/state-2';
@@ -24,14 +28,60 @@ async function restoredWorld(changes = {}) {
   return world;
 }
 
-test('a record in format 2 opens whole', () => {
+test('a record in format 2 opens whole, even if the first try fails, and is migrated once', () => {
   const folder = tempDir();
   cpSync(FOLDER, folder, { recursive: true });
-  const store = new RecordStore(folder, { nowMs: Date.now, busyMs: 1000 });
-  const found = { state: store.read(), timeline: store.history.timeline(), reviews: store.history.reviews() };
-  store.close();
-  const { state, timeline, reviews } = STORED;
-  expect(found).toMatchObject({ state, timeline, reviews });
+  for (const fails of [true, false, false]) {
+    const mend = fillDisk(() => fails);
+    const store = openStore(folder);
+    expect([store.save(), store.file.format]).toEqual(fails ? [false, 2] : [true, 3]);
+    mend();
+  }
+  const { history } = openStore(folder);
+  const { identity, baseline, pins, status, incidents, schedule, receipts } = STORED.state;
+  expect(openStore(folder).read()).toMatchObject({
+    identity,
+    baseline,
+    pins: pins.list,
+    readings: status,
+    incidents: { open: incidents.open },
+    gateway: { version: schedule.seen, hosts_named: schedule.hosts_named },
+  });
+  const asBefore = (checks) =>
+    Object.fromEntries(Object.entries(checks).map(([check, was]) => [check, [was.state, was.severity]]));
+  expect(history.timeline().map((segment) => ({ ...segment, checks: asBefore(segment.checks) }))).toEqual(
+    STORED.timeline,
+  );
+  expect(history.timeline().at(-1).checks).toMatchObject({
+    http: { proof: 'proved' },
+    upstream: { proof: 'unproved' },
+    vault: { proof: 'failing' },
+  });
+  expect(history.reviews()).toMatchObject([{ type: 'record_migrated' }, ...STORED.reviews]);
+  expect(receipts.map((id) => history.receipts(receiptDigest(id)).length)).toEqual([1, 1, 1]);
+});
+
+test('a damaged one keeps its incident, and is reported', () => {
+  const folder = tempDir();
+  cpSync(FOLDER, folder, { recursive: true });
+  edit(join(folder, 'record.db'), (bytes) => bytes.fill(0, PAGE_BYTES, 2 * PAGE_BYTES));
+  openStore(folder).save();
+  const store = openStore(folder);
+  expect([openKinds(store), runIds(store).length]).toEqual([
+    ['vault_bypassed', 'incident_log_damaged'],
+    STORED.history.runs.length,
+  ]);
+});
+
+test('while an older serve holds it, it is read and not migrated', async () => {
+  const world = await restoredWorld();
+  const before = readFileSync(world.recordFile);
+  const lock = new ServeLock(world.stateDir);
+  lock.keep();
+  const [check, status] = await Promise.all([world.cli(['check']), world.status()]);
+  lock.release();
+  expect(check).toMatchObject({ code: 64, stderr: expect.stringMatching(/older release of serve.*restart it/) });
+  expect([status.code, readFileSync(world.recordFile).equals(before)]).toEqual([3, true]);
 });
 
 test('its history reads the same, and its witness, incident and pin still hold', async () => {

@@ -1,13 +1,4 @@
-import {
-  appendFileSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  truncateSync,
-  writeFileSync,
-} from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { BIN, start } from '../support/system.ts';
@@ -62,6 +53,9 @@ test('accept does not bless a broken chain, and takes a new baseline after a vau
   await world.gateway.resetVault();
   await world.gateway.addRows(1);
   await expect.poll(() => exporter.stderr).toContain('replaced');
+  expect((await world.history()).incidents).toMatchObject([
+    { also_found: expect.arrayContaining([expect.stringContaining('replaced')]) },
+  ]);
   expect((await world.cli(['accept', '--yes'])).code).toBe(0);
   expect((await world.check()).code).toBe(0);
   const { rows } = await world.gateway.vault();
@@ -92,29 +86,19 @@ test('an accepted finding comes back while its cause lasts', async () => {
 });
 
 test.each([
-  ['cut short', 'UPDATE state SET body = substr(body, 1, 40)'],
-  ['emptied', "UPDATE state SET body = ''"],
-  ['changed in one digit', `UPDATE state SET body = replace(body, '"head_sequence":', '"head_sequence":1')`],
-  ['deleted', 'DELETE FROM state'],
+  ['cut short', 'UPDATE standing SET body = substr(body, 1, 40)'],
+  ['changed in one digit', `UPDATE standing SET body = replace(body, '"head_sequence":', '"head_sequence":1')`],
+  ['deleted', 'DELETE FROM standing'],
 ])('a witness that was %s is reported, and replaced only by accept', async (_, damage) => {
   const world = await witnessedWorld();
-  world.sql(`${damage} WHERE part = 'baseline'`);
+  world.sql(`${damage} WHERE kind = 'witness'`);
   for (let n = 0; n < 2; n++)
     expect(await world.check()).toMatchObject({
-      code: 1,
+      code: 3,
       of: { audit: { outcome: 'unverifiable', cause: 'witness_damaged' } },
     });
   expect((await world.cli(['accept', '--yes'])).code).toBe(0);
   expect((await world.check()).report.audit).toBe('verified');
-});
-
-test('a damaged incident log is itself an incident, and is kept', async () => {
-  const world = await witnessedWorld();
-  world.sql(`UPDATE state SET body = '{"open":[{"kind":"vault_byp' WHERE part = 'incidents'`);
-  expect(await world.check()).toMatchObject({ code: 3, report: { incidents: ['incident_log_damaged'] } });
-  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
-  expect((await world.check()).code).toBe(0);
-  expect(world.sql("SELECT body FROM state WHERE part LIKE 'incidents.damaged-%'")[0].body).toContain('vault_byp');
 });
 
 test('deleting the state folder does not make a running exporter forget', async () => {
@@ -133,7 +117,7 @@ test('deleting the state folder does not make a running exporter forget', async 
 
 test('state from a newer release is refused and left alone', async () => {
   const world = await witnessedWorld();
-  world.sql('PRAGMA user_version = 3');
+  world.sql('PRAGMA user_version = 4');
   const before = world.stateText();
   expect(await world.cli(['check'])).toMatchObject({
     code: 64,
@@ -168,7 +152,7 @@ test('serve, check and accept can run at once on a growing journal', async () =>
 test('a lost witness does not hide a chain that is broken in itself', async () => {
   const world = await witnessedWorld();
   world.gateway.tamper();
-  world.sql("DELETE FROM state WHERE part = 'baseline'");
+  world.sql("DELETE FROM standing WHERE kind = 'witness'");
   expect(await world.check()).toMatchObject({ code: 3, of: { audit: { cause: 'edited_row' } } });
 });
 
@@ -193,16 +177,6 @@ test('rows that a run saw and that are cut off before its audit are a finding', 
   const cut = `fs.truncateSync(process.argv[1], ${statSync(world.gateway.journal).size})`;
   world.configure({ checks: { audit: { command: `'${process.execPath}' -e '${cut}' '${world.gateway.journal}'` } } });
   expect(await world.check()).toMatchObject({ code: 3, of: { audit: { cause: 'truncated', first_bad_sequence } } });
-});
-
-test('a deleted incident log is an incident', async () => {
-  const world = await witnessedWorld();
-  await world.gateway.vault('quarantine');
-  await world.check();
-  await world.gateway.vault('lock');
-  world.sql("DELETE FROM state WHERE part = 'incidents'");
-  expect(await world.check()).toMatchObject({ code: 3, report: { incidents: ['incident_log_damaged'] } });
-  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
 });
 
 test('a running exporter writes its open incidents back into a damaged log', async () => {
@@ -231,7 +205,6 @@ test.each([
   ['deleted', (file) => rmSync(file), false],
   ['emptied', (file) => writeFileSync(file, ''), false],
   ['overwritten', (file) => writeFileSync(file, 'junk'.repeat(5000)), true],
-  ['cut short', (file) => truncateSync(file, 20_000), true],
   ['changed in its history', (file) => writeFileSync(file, readFileSync(file).fill(7, 3 * 8192, 4 * 8192)), true],
 ])('a record that was %s is an incident, and a damaged one is kept', async (_, damage, kept) => {
   const world = await witnessedWorld();

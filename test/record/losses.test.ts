@@ -1,23 +1,50 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { Sqlite } from '../../src/record/sqlite.ts';
+import { startReceiver } from '../notify/support.ts';
 import { fillDisk } from '../support/disk.ts';
+import { measured } from '../support/events.ts';
 import { rigged } from '../support/rig.ts';
+import { tempDir } from '../support/system.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
+import { openKinds, openStore, runIds } from './support.ts';
 
 const OPEN_FENCE = { result: { ok: true, output: { stdout: '{"fence":"open"}', host: 'a' } } };
 
-/** Puts the state folder on a disk of 2 MiB, where this user may mount one. */
+/** Puts the state folder on a disk of 3 MiB, where this user may mount one. */
 function mountSmallDisk({ stateDir }) {
   mkdirSync(stateDir);
-  if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=2m,mode=700', 'tmpfs', stateDir]).status !== 0) return undefined;
+  if (spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=3m,mode=700', 'tmpfs', stateDir]).status !== 0) return undefined;
   onTestFinished(() => execFileSync('umount', ['-l', stateDir]));
   const filler = join(stateDir, 'filler');
   return {
-    fill: () => expect(() => writeFileSync(filler, Buffer.alloc(3 << 20))).toThrow('ENOSPC'),
+    fill: () => expect(() => writeFileSync(filler, Buffer.alloc(4 << 20))).toThrow('ENOSPC'),
+    /** Takes whatever space has come free, as a runaway log does. */
+    topUp: () => expect(() => appendFileSync(filler, Buffer.alloc(4 << 20))).toThrow('ENOSPC'),
     free: () => rmSync(filler),
   };
+}
+
+function isLocked(file) {
+  const db = new Sqlite(file, 0);
+  try {
+    return db.exec('BEGIN IMMEDIATE');
+  } catch {
+    return true;
+  } finally {
+    db.close();
+  }
 }
 
 // The store's own tests inject the same fault, and need no right to mount.
@@ -34,13 +61,29 @@ describe('on a disk that is really full', () => {
     expect((await world.history(report.run_id)).runs[0].ssh).toBe('unfenced');
   });
 
+  test('neither a runaway log nor 500 locks and unlocks take the space of the next incident', ({ skip }) => {
+    const stateDir = join(tempDir(), 'state');
+    const disk = mountSmallDisk({ stateDir }) ?? skip('this user may not mount');
+    const store = openStore(stateDir);
+    store.add(measured());
+    disk.fill();
+    for (let n = 0; n < 500; n++) {
+      store.add(measured({ vault: n % 2 ? 'unlocked' : 'locked' }));
+      if (n % 25 === 0) store.add(measured(undefined, { lane: 'credentialed' }));
+      if (n % 5 === 0) disk.topUp();
+    }
+    store.add(measured({ vault: 'bypassed' }));
+    expect([store.failure, openKinds(openStore(stateDir))]).toEqual(['the disk is full', ['vault_bypassed']]);
+    disk.free();
+    expect([store.save(), runIds(openStore(stateDir)).length]).toEqual([true, 522]);
+  });
+
   test('a finding of serve outlives a kill', async ({ skip }) => {
     const world = await startWorld();
     const disk = mountSmallDisk(world) ?? skip('this user may not mount');
     const exporter = await world.serve();
     await expect.poll(exporter.states).toMatchObject({ audit: 'verified' });
     disk.fill();
-    await expect.poll(() => exporter.metric('exporter_state_writable')).toBe(0);
     await world.gateway.vault('unlock');
     await expect.poll(exporter.states).toMatchObject({ vault: 'ready' });
     await world.gateway.vault('lock', 'quarantine');
@@ -66,8 +109,7 @@ test('a stored 401 outlives a typo in the URL, a declined review and a second se
 
   exporter.child.kill('SIGSTOP');
   // Stopped between two writes, or the second serve could not even read.
-  for (; spawnSync('test', ['-e', `${world.recordFile}-journal`]).status === 0; exporter.child.kill('SIGSTOP'))
-    exporter.child.kill('SIGCONT');
+  for (; isLocked(world.recordFile); exporter.child.kill('SIGSTOP')) exporter.child.kill('SIGCONT');
   const before = world.stateText();
   const other = join(world.dir, 'other.yml');
   writeFileSync(other, `state_dir: ${world.stateDir}\ngateway: { launch: false, sp: ${world.gateway.sp} }`);
@@ -85,7 +127,7 @@ test('a check that is first in a deleted state folder does not make serve forget
   await rig.run(30);
   await rig.startApp();
   await rig.run(30);
-  const { incidents, recordCreatedMs } = rig.resident.snapshot();
+  const { incidents, record } = rig.resident.snapshot();
   rmSync(rig.resident.config.state_dir, { recursive: true });
   rig.killApp();
   truncateSync(rig.simulator.journal, readFileSync(rig.simulator.journal).indexOf('\n') + 1);
@@ -95,23 +137,17 @@ test('a check that is first in a deleted state folder does not make serve forget
   await rig.run(30);
   rig.restartExporter();
   expect(rig.resident.snapshot()).toMatchObject({
-    recordCreatedMs,
+    record: { identity: record.identity },
     incidents: [{ id: incidents[0].id }, { cause: 'truncated' }],
   });
   expect(rig.runtime.store.history.run(incidents[0].run_id).vault).toBe('quarantined');
 });
 
-test('hundreds of checks push out neither a credentialed pass nor the report of an open incident', async () => {
+test('each run id that check printed stays', async () => {
   const rig = await rigged();
-  rig.engine.step('unlock');
-  const pass = await rig.check('credentialed');
-  rig.killApp();
-  rig.simulator.tamper();
-  const found = await rig.check();
-  for (let n = 0; n < 210; n++) await rig.checkInServe();
-  const { history } = rig.runtime.store;
-  expect([history.run(pass.run_id).http, history.run(found.run_id).audit]).toEqual(['ok', 'broken']);
-  expect([history.incidents()[0].run_id, history.runs().length < 6]).toEqual([found.run_id, true]);
+  const ids = [];
+  for (let n = 0; n < 5; n++) ids.unshift((await rig.checkInServe()).run_id);
+  expect(runIds(rig.runtime.store)).toEqual(ids);
 });
 
 test('a tampering amid busy agents has its report and its log line, and so has what check and accept did', async () => {
@@ -197,4 +233,19 @@ test('check ends after one pass, though serve moves the witness during every pas
   };
   expect([(await rig.check()).audit, passes]).toEqual(['verified', 1]);
   expect(rig.resident.snapshot().headSequence).toBe(rig.engine.truth.rows);
+});
+
+test('serve starts on a record that it may only read, tells of its incident, and writes again once it may', async () => {
+  const receiver = await startReceiver();
+  const world = await startWorld({ notify: { webhook_url_file: receiver.file } });
+  openStore(world.stateDir).add(measured({ vault: 'bypassed' }));
+  const files = readdirSync(world.stateDir).map((name) => join(world.stateDir, name));
+  const setModes = (folder, file) => [chmodSync(world.stateDir, folder), ...files.map((path) => chmodSync(path, file))];
+  setModes(0o500, 0o400);
+  // Root is held to a file's mode only without this capability.
+  const wrapper = process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override'] : [];
+  const exporter = await world.serve([], { wrapper });
+  await expect.poll(receiver.told).toEqual(['firing Incident', 'firing StateNotWritable']);
+  setModes(0o700, 0o600);
+  await expect.poll(() => exporter.metric('exporter_state_writable')).toBe(1);
 });

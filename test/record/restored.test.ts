@@ -7,7 +7,7 @@ import { startCanaryWorld } from '../support/world.ts';
 
 /** Takes a copy of the record, and returns the function that puts it back under the running exporter. */
 function backUp(rig) {
-  const [file, copy] = [rig.runtime.store.path, join(rig.dir, 'copy')];
+  const [file, copy] = [rig.runtime.store.file.path, join(rig.dir, 'copy')];
   copyFileSync(file, copy);
   return async () => {
     await rig.run(30);
@@ -16,7 +16,13 @@ function backUp(rig) {
   };
 }
 
-const canaryStates = (rig) => Object.fromEntries(rig.resident.snapshot().canaries.map((c) => [c.alias, c.state]));
+const canaryStates = (rig) =>
+  Object.fromEntries(
+    rig.resident
+      .snapshot()
+      .rows.filter(({ alias }) => alias)
+      .map((c) => [c.alias, c.state]),
+  );
 
 test('an older copy of the record does not unpin a canary that was added since', async () => {
   const rig = await rigged({ canaries: 2 });
@@ -61,8 +67,8 @@ test("the credentialed lane is due once the canaries' results are lost", async (
   const rig = await rigged();
   rig.engine.step('unlock');
   await rig.check('credentialed');
-  const db = new Sqlite(rig.runtime.store.path, 1000);
-  db.run("UPDATE state SET body = '[]' WHERE part = 'status'");
+  const db = new Sqlite(rig.runtime.store.file.path, 1000);
+  db.run("UPDATE standing SET body = '{}' WHERE kind = 'reading'");
   db.close();
   rig.restartExporter({ killed: true });
   expect(rig.resident.snapshot().due).toEqual(['never_run']);
@@ -71,7 +77,7 @@ test("the credentialed lane is due once the canaries' results are lost", async (
 test('after the pins are lost, accepting one canary releases no other', async () => {
   const world = await startCanaryWorld();
   await world.credentialed();
-  world.sql("DELETE FROM state WHERE part = 'pins'");
+  for (const table of ['standing', 'history']) world.sql(`DELETE FROM ${table} WHERE kind = 'pin'`);
   await world.cli(['accept', 'canary-ssh']);
   expect((await world.credentialed()).report).toMatchObject({ http: 'review-required', ssh: 'ok' });
   world.gateway.set({ faults: { result: { ok: true, output: { host: 'elsewhere' } } } });

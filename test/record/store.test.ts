@@ -1,25 +1,26 @@
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { packReport } from '../../src/record/packed-report.ts';
-import { MAX_UNATTENDED_RUNS } from '../../src/record/retention.ts';
+import { assess } from '../../src/assess/assess.ts';
+import { REGISTRY } from '../../src/checks/registry.ts';
+import { UsageError } from '../../src/model/errors.ts';
+import { DAY_MS } from '../../src/model/time.ts';
+import { Upkeep } from '../../src/record/retention.ts';
+import { pinRow, runRow } from '../../src/record/rows.ts';
 import { Sqlite } from '../../src/record/sqlite.ts';
 import { RecordStore } from '../../src/record/store.ts';
 import { fillDisk } from '../support/disk.ts';
-import { measured } from '../support/events.ts';
+import { accepted, configOf, measured } from '../support/events.ts';
 import { tempDir } from '../support/system.ts';
+import { edit, openKinds, openStore, PAGE_BYTES, runIds } from './support.ts';
 
-const DAY_MS = 86_400_000;
-const kinds = (store) => store.read().incidents.open.map(({ kind }) => kind);
-const finding = (kind, more) => measured({ cause: kind, incident: kind, ...more });
-const acceptAll = (store, timeMs = Date.now()) =>
-  store.commit({ type: 'accepted', timeMs, user: 'tester', incidents: store.read().incidents.open, targets: [] });
-
-function open(folder = tempDir()) {
-  const store = new RecordStore(folder, { nowMs: Date.now, busyMs: 1 });
-  onTestFinished(() => store.close());
-  return store;
-}
+const bypass = (options) => measured({ vault: 'bypassed' }, options);
+const quarantine = (options) => measured({ vault: 'quarantined' }, options);
+const credentialed = (runId, options) => measured(undefined, { lane: 'credentialed', runId, ...options });
+const noise = (n, options) => measured({ vault: n % 2 ? 'locked' : 'unlocked' }, options);
+const reviewTypes = (store) => store.history.reviews().map(({ type }) => type);
 
 function full(isFull) {
   const mend = fillDisk(isFull);
@@ -27,160 +28,317 @@ function full(isFull) {
   return mend;
 }
 
-test('a record that is busy for a moment is not damaged, and loses nothing on either side', () => {
-  const ours = open();
-  const theirs = open(ours.folder);
-  theirs.apply(finding('vault_bypassed'));
-  const shell = new Sqlite(join(ours.folder, 'record.db'), 0);
-  shell.exec('BEGIN EXCLUSIVE');
-  ours.apply(finding('ssh_unfenced'));
-  expect([kinds(ours), ours.failure]).toEqual([['ssh_unfenced'], undefined]);
-  expect([ours.save(), ours.save(), ours.failure]).toEqual([false, false, 'another program keeps it locked']);
-  shell.close();
+test('a record that is busy, as under a backup, is no failure for two minutes, and loses nothing on either side', () => {
+  let nowMs = Date.now();
+  const ours = openStore(undefined, () => nowMs);
+  const theirs = openStore(ours.folder);
+  theirs.add(bypass());
+  const backup = new Sqlite(ours.file.path, 0);
+  backup.exec('BEGIN; SELECT * FROM history');
+  ours.add(quarantine());
+  nowMs += 60_000;
+  expect([ours.save(), ours.save(), ours.save(), ours.failure]).toEqual([false, false, false, undefined]);
+  nowMs += 60_000;
+  expect([ours.save(), ours.failure]).toEqual([false, 'another program keeps it locked']);
+  backup.close();
+  expect([ours.save(), ours.failure, openKinds(theirs)]).toEqual([
+    true,
+    undefined,
+    ['vault_bypassed', 'vault_quarantined'],
+  ]);
+  expect(reviewTypes(theirs)).toEqual([]);
+});
 
-  expect([ours.save(), ours.failure, kinds(theirs)]).toEqual([true, undefined, ['vault_bypassed', 'ssh_unfenced']]);
-  expect(readdirSync(ours.folder).join()).not.toContain('damaged');
+test('two processes that find the same at once open one incident', () => {
+  const ours = openStore();
+  ours.save();
+  let raced = false;
+  ours.add((record) => {
+    if (!raced) openStore(ours.folder).add(bypass());
+    raced = true;
+    return bypass()(record);
+  });
+  expect(openKinds(openStore(ours.folder))).toEqual(['vault_bypassed']);
 });
 
 describe('on a full disk', () => {
-  test('the reserve is spent on a finding, never on noise, and is taken back', () => {
-    const store = open();
-    store.apply(measured());
-    const reserve = join(store.folder, 'reserve');
-    full(() => existsSync(reserve));
-    store.apply(measured({ cause: 'locked' }));
-    expect([store.failure, store.history.runs().length]).toEqual(['the disk is full', 1]);
-    store.apply(finding('ssh_unfenced'));
-    expect([store.failure, kinds(open(store.folder)), statSync(reserve).size]).toEqual([
-      undefined,
-      ['ssh_unfenced'],
-      2 ** 20,
+  test('the reserve is spent on evidence alone, however much else waits', () => {
+    const store = openStore();
+    store.add(noise(0));
+    full((useReserve) => !useReserve);
+    for (let n = 1; n < 30; n++) store.add(noise(n));
+    store.add(bypass({ runId: 'found' }));
+    const other = openStore(store.folder);
+    expect([store.failure, openKinds(other), runIds(other).length]).toEqual([
+      'the disk is full',
+      ['vault_bypassed'],
+      2,
     ]);
+    expect([runIds(store).length, store.commit(accepted()), openKinds(other)]).toEqual([31, true, []]);
   });
 
   test('memory stays bounded however long it lasts, and all evidence is stored afterwards', () => {
-    const store = open();
-    store.apply(measured());
+    const store = openStore();
+    store.add(noise(0));
     const mend = full();
-    store.apply(finding('ssh_unfenced', { runId: 'found' }));
-    store.apply(measured({ lane: 'credentialed', runId: 'proved' }));
-    for (let n = 0; n < 3000; n++) store.stage(measured({ cause: n % 2 ? 'locked' : 'unlocked' }));
-    expect(store.unsavedRows.length).toBeLessThan(2500);
+    store.add(quarantine({ runId: 'found' }));
+    store.add(credentialed('proved'));
+    const report = store.history.run('found');
+    store.add(() => Array.from({ length: 3000 }, (_, n) => runRow({ ...report, run_id: `noise ${n}` }, true)));
+    expect(store.unsaved.size).toBeLessThanOrEqual(2000);
     mend();
-    open(store.folder).apply(finding('vault_bypassed'));
+    openStore(store.folder).add(bypass());
     expect(store.save()).toBe(true);
-    const later = open(store.folder);
-    expect(kinds(later)).toEqual(['ssh_unfenced', 'vault_bypassed']);
-    expect(['found', 'proved'].map((id) => later.history.run(id).run_id)).toEqual(['found', 'proved']);
+    const later = openStore(store.folder);
+    expect(openKinds(later)).toEqual(['vault_quarantined', 'vault_bypassed']);
+    expect(runIds(later)).toEqual(expect.arrayContaining(['found', 'proved']));
   });
 
   test('an acceptance that cannot be stored does not take effect', () => {
-    const store = open();
-    store.apply(finding('vault_bypassed'));
+    const store = openStore();
+    store.add(bypass());
     const mend = full();
-    expect([acceptAll(store), kinds(store)]).toEqual([false, ['vault_bypassed']]);
+    expect([store.commit(accepted()), openKinds(store)]).toEqual([false, ['vault_bypassed']]);
     mend();
-    expect([store.save(), kinds(open(store.folder))]).toEqual([true, ['vault_bypassed']]);
+    expect([store.save(), openKinds(openStore(store.folder))]).toEqual([true, ['vault_bypassed']]);
   });
 });
 
 describe('a process that has the record open', () => {
-  test('puts it back whole, history included, after another has begun a new one', () => {
-    const store = open();
-    store.apply(measured({ lane: 'credentialed', runId: 'proved' }));
-    store.apply(finding('vault_bypassed', { runId: 'found' }));
+  test.each([true, false])('puts it back whole after its folder is deleted (another began anew: %s)', (another) => {
+    const store = openStore();
+    store.add(credentialed('proved'));
+    store.add(bypass({ runId: 'found' }));
     const { identity } = store.read();
     rmSync(store.folder, { recursive: true });
-    const other = open(store.folder);
-    other.apply(finding('ssh_unfenced', { runId: 'new' }));
+    (another ? openStore(store.folder) : store).add(quarantine({ runId: 'new' }));
     store.save();
-    other.save();
-    const later = open(store.folder);
-    expect([later.read().identity, kinds(later)]).toEqual([identity, ['vault_bypassed', 'ssh_unfenced']]);
-    expect(new Set(later.history.runs().map(({ run_id }) => run_id))).toEqual(new Set(['proved', 'found', 'new']));
+    const later = openStore(store.folder);
+    expect([later.read().identity, openKinds(later)]).toEqual([identity, ['vault_bypassed', 'vault_quarantined']]);
+    expect([runIds(later).sort(), reviewTypes(later)]).toEqual([['found', 'new', 'proved'], ['record_restored']]);
   });
 
-  test('does not let an older copy close an incident, and does not reopen one that was accepted', () => {
-    const store = open();
-    const [file, copy] = [join(store.folder, 'record.db'), join(tempDir(), 'copy')];
-    store.apply(measured());
-    copyFileSync(file, copy);
-    store.apply(finding('vault_bypassed'));
-    copyFileSync(copy, file);
-    store.save();
-    expect(kinds(open(store.folder))).toEqual(['vault_bypassed']);
-    acceptAll(open(store.folder));
-    store.save();
-    expect(kinds(store)).toEqual([]);
-  });
-});
-
-test.each([
-  [
-    'page',
-    (file, body) => {
-      const bytes = readFileSync(file);
-      const page = 8192 * Math.floor(bytes.indexOf(body) / 8192);
-      writeFileSync(file, bytes.fill(7, page, page + 8192));
-    },
-  ],
-  [
-    'report',
-    (file, body) => {
-      const bytes = readFileSync(file);
-      const start = bytes.indexOf(body);
-      writeFileSync(file, bytes.fill(7, start, start + body.length));
-    },
-  ],
-])('one damaged %s is an incident, and the runs around it are carried over', (_, damage) => {
-  const store = open();
-  for (let n = 0; n < 180; n++) store.stage(measured({ lane: 'credentialed', runId: `run ${n}` }));
-  store.save();
-  const body = packReport(store.history.run('run 90'));
-  store.close();
-  damage(store.path, body);
-  const later = open(store.folder);
-  later.tidy(400);
-  const ids = later.history.runs().map(({ run_id }) => run_id);
-  expect([kinds(later), ids[0], ids.at(-1)]).toEqual([['incident_log_damaged'], 'run 179', 'run 0']);
-  expect(ids.length).toBeGreaterThan(130);
-});
-
-describe('history', () => {
-  test('keeps the first and the latest of like runs, and counts the rest', () => {
-    const store = open();
-    for (const [n, cause] of ['locked', 'absent', 'absent', 'absent', 'absent', 'absent', 'locked'].entries())
-      store.apply(measured({ cause, runId: `run ${n}` }));
-    expect(store.history.runs().map(({ run_id, repeats }) => [run_id, repeats])).toEqual([
-      ['run 6', undefined],
-      ['run 5', 3],
-      ['run 1', undefined],
-      ['run 0', undefined],
+  test('puts back into an older copy what other processes stored: acceptances with their reasons, pins and runs', () => {
+    const serve = openStore();
+    const copy = join(tempDir(), 'copy');
+    serve.add(bypass({ runId: 'found' }));
+    copyFileSync(serve.file.path, copy);
+    const command = openStore(serve.folder);
+    command.add(credentialed('before the start'));
+    serve.remember();
+    command.commit(accepted({ reason: 'A drill' }));
+    command.commit(() => [pinRow({ channel: 'http', alias: 'api', target: 'moved', accepted: true }, Date.now())]);
+    command.add(quarantine({ runId: 'since' }));
+    serve.read();
+    copyFileSync(copy, serve.file.path);
+    serve.save();
+    const later = openStore(serve.folder);
+    expect(later.history.incidents()).toMatchObject([{ kind: 'vault_quarantined' }, { accepted_reason: 'A drill' }]);
+    expect([later.read().pins, runIds(later).sort()]).toEqual([
+      command.read().pins,
+      ['before the start', 'found', 'since'],
     ]);
   });
 
-  test('lets no amount of noise push out a credentialed run or the run of an incident', () => {
-    const store = open();
-    store.apply(measured({ lane: 'credentialed', runId: 'proved' }));
-    store.apply(finding('vault_bypassed', { runId: 'found' }));
-    for (let n = 0; n < MAX_UNATTENDED_RUNS + 100; n++) {
-      store.stage(measured({ cause: n % 2 ? 'locked' : 'unlocked' }));
-      if (n % 190 === 0) store.save();
-    }
-    store.tidy(400);
-    const ids = store.history.runs().map(({ run_id }) => run_id);
-    expect([ids.length, ids.slice(-2)]).toEqual([MAX_UNATTENDED_RUNS + 2, ['found', 'proved']]);
+  test('takes a file that is half copied for no damage, until it stays so', async () => {
+    const store = openStore();
+    store.add(noise(0));
+    const whole = readFileSync(store.file.path);
+    writeFileSync(store.file.path, whole.subarray(0, PAGE_BYTES));
+    expect(openKinds(store)).toEqual([]);
+    await delay(600);
+    expect([openKinds(store), store.save(), store.read().lost]).toEqual([['incident_log_damaged'], true, {}]);
+  });
+});
+
+describe('damage', () => {
+  const config = configOf({
+    targets: { api: { url: 'https://canary.example/' } },
+    checks: { http_canary: { target_alias: 'api' } },
+  });
+  const PASSES = { app: 'running', mcp: 'catalog', vault: 'unlocked', audit: 'intact', audit_event: 'present' };
+  const exitCodeOf = (store) => assess(config, store.read(), { nowMs: Date.now() }).exitCode;
+  const canaries = (cause) => {
+    const others = Object.entries({ network_guard: 'blocked', authorization: 'enforced' }).filter(
+      ([check]) => check in REGISTRY,
+    );
+    const verdicts = [
+      { check: 'http', cause, target: config.canaries[0] },
+      ...others.map(([check, cause]) => ({ check, cause })),
+    ];
+    return measured(verdicts, { config, lane: 'credentialed' });
+  };
+
+  /** A record in which all was proved, and then `finding` was made. `healthy` is the file from before. */
+  function stored(finding) {
+    const store = openStore();
+    store.add(measured(PASSES, { config }));
+    store.add(canaries('receipt'));
+    expect(exitCodeOf(store)).toBe(0);
+    const healthy = readFileSync(store.file.path);
+    store.add(finding);
+    store.add(measured(PASSES, { config }));
+    store.close();
+    return { folder: store.folder, file: store.file.path, healthy };
+  }
+
+  test('to the page of the present leaves an open incident, which the history holds too', () => {
+    const { folder, file } = stored(bypass());
+    edit(file, (bytes) => bytes.fill(0, PAGE_BYTES, 2 * PAGE_BYTES));
+    expect(openKinds(openStore(folder))).toEqual(['vault_bypassed', 'incident_log_damaged']);
   });
 
-  test('ends after keep_days, but for an open incident and its run', () => {
-    const store = open();
-    const daysAgo = (days) => ({ timeMs: Date.now() - days * DAY_MS, runId: `${days} days` });
-    store.apply(finding('ssh_unfenced', daysAgo(600)));
-    acceptAll(store, daysAgo(599).timeMs);
-    store.apply(finding('vault_bypassed', daysAgo(500)));
-    for (const days of [401, 399]) store.apply(measured({ lane: 'credentialed', ...daysAgo(days) }));
-    store.tidy(400);
-    expect(store.history.runs().map(({ run_id }) => run_id)).toEqual(['399 days', '500 days']);
-    expect(store.history.incidents().map(({ kind }) => kind)).toEqual(['vault_bypassed']);
+  test.each(['"credential_refused"', '"incident_opened"', 'time_ms INTEGER', 'CREATE TABLE seal'])(
+    'to one byte of %s is an incident with one id for every process, and the rest is carried over',
+    (text) => {
+      const { folder, file } = stored((record) => [...bypass()(record), ...canaries('credential_refused')(record)]);
+      edit(file, (bytes) => {
+        for (let at = bytes.indexOf(text); at >= 0; at = bytes.indexOf(text, at + 1)) bytes[at + 1] ^= 1;
+      });
+      const shown = openStore(folder).history.incidents();
+      const store = openStore(folder);
+      expect([store.save(), shown[0].kind]).toEqual([true, 'incident_log_damaged']);
+      const later = openStore(folder);
+      expect(later.history.incidents().map(({ id }) => id)).toEqual(shown.map(({ id }) => id));
+      expect([runIds(later).length, readdirSync(folder).join()]).toEqual([
+        5,
+        expect.stringContaining('record.db.damaged-'),
+      ]);
+    },
+  );
+
+  test('in the history is found by a reader and by the upkeep, and the runs around it are carried over', () => {
+    const store = openStore();
+    store.add((record) => Array.from({ length: 180 }, (_, n) => credentialed(`run ${n}`)(record)).flat());
+    store.close();
+    edit(store.file.path, (bytes) => {
+      const page = PAGE_BYTES * Math.floor(bytes.indexOf('run run 90run') / PAGE_BYTES);
+      bytes.fill(7, page, page + PAGE_BYTES);
+    });
+    const reader = openStore(store.folder);
+    const ids = runIds(reader);
+    expect([openKinds(reader), ids[0], ids.at(-1), ids.length > 160]).toEqual([
+      ['incident_log_damaged'],
+      'run 179',
+      'run 0',
+      true,
+    ]);
+    const writer = openStore(store.folder);
+    const upkeep = new Upkeep(writer);
+    for (let cycles = 0; cycles < 12; cycles++) upkeep.run(400, Date.now());
+    writer.save();
+    expect([openKinds(openStore(store.folder)), runIds(openStore(store.folder))]).toEqual([
+      ['incident_log_damaged'],
+      ids,
+    ]);
+  });
+
+  test('or a row that someone deletes, or an older copy put back while nothing runs, is an incident', () => {
+    const [deleted, restored] = [stored(bypass()), stored(canaries('credential_refused'))];
+    const shell = new Sqlite(deleted.file, 0);
+    shell.exec(
+      "DELETE FROM standing WHERE kind = 'incident_opened'; DELETE FROM history WHERE kind = 'incident_opened'",
+    );
+    shell.close();
+    writeFileSync(restored.file, restored.healthy);
+    for (const { folder } of [deleted, restored])
+      expect(openKinds(openStore(folder))).toEqual(['incident_log_damaged']);
+  });
+
+  test.each([
+    ['an open incident', () => bypass()],
+    ['a failure', () => canaries('credential_refused')],
+  ])('of any kind, or a restore, never turns %s into exit 0', (_, finding) => {
+    const { folder, file, healthy } = stored(finding());
+    const sound = readFileSync(file);
+    const marker = readFileSync(join(folder, 'record.created'));
+    // Most of the file is empty space, so a place is drawn from among the bytes that say something.
+    const used = [...sound.keys()].filter((at) => sound[at] !== 0);
+    const place = fc.oneof(
+      fc.noBias(fc.nat(used.length - 1)).map((index) => used[index]),
+      fc.nat(120),
+      fc.nat(10).map((page) => page * PAGE_BYTES + 4),
+    );
+    const harm = fc.constantFrom(
+      (bytes, at, bit) => bytes.fill(bytes[at] ^ (1 << bit), at, at + 1),
+      (bytes, at, bit) => bytes.fill(bit * 32, at, Math.min(bytes.length, at + 512)),
+      (bytes, at) => bytes.fill(0, at - (at % PAGE_BYTES), at - (at % PAGE_BYTES) + PAGE_BYTES),
+      (bytes, at) =>
+        bytes.fill(
+          healthy.subarray(at - (at % PAGE_BYTES)),
+          at - (at % PAGE_BYTES),
+          at - (at % PAGE_BYTES) + PAGE_BYTES,
+        ),
+      (bytes, at) => bytes.subarray(0, at),
+      () => healthy,
+    );
+    function exitCodes(copy) {
+      const codes = [];
+      for (const writes of [false, true, false]) {
+        const store = new RecordStore(copy, { nowMs: Date.now, busyMs: 1 });
+        if (writes) store.commit(measured(PASSES, { config }));
+        codes.push(exitCodeOf(store));
+        store.close();
+      }
+      return codes;
+    }
+    fc.assert(
+      fc.property(harm, place, fc.nat(7), (damage, at, bit) => {
+        const copy = tempDir(true);
+        writeFileSync(join(copy, 'record.db'), damage(Buffer.from(sound), at, bit));
+        writeFileSync(join(copy, 'record.created'), marker);
+        try {
+          expect([1, 3]).toEqual(expect.arrayContaining(exitCodes(copy)));
+        } catch (error) {
+          // A flipped format number cannot be told from a later release's.
+          if (!(error instanceof UsageError && error.message.includes('newer release'))) throw error;
+        }
+      }),
+      { seed: Number(process.env.SEED ?? 20), numRuns: Number(process.env.RUNS ?? 80) },
+    );
+  });
+});
+
+describe('retention', () => {
+  const daysAgo = (days) => ({ timeMs: Date.now() - days * DAY_MS, runId: `${days} days` });
+
+  function agedStore() {
+    const store = openStore();
+    store.add(quarantine(daysAgo(600)));
+    store.commit(accepted(daysAgo(599)));
+    store.add(bypass(daysAgo(500)));
+    for (const days of [401, 397, 1]) store.add(credentialed(undefined, daysAgo(days)));
+    return store;
+  }
+
+  test('ends the history after keep_days, but for an open incident and its run, and nothing puts it back', () => {
+    const store = agedStore();
+    const other = openStore(store.folder);
+    new Upkeep(store).run(400, Date.now());
+    other.save();
+    expect(runIds(store)).toEqual(['1 days', '397 days', '500 days']);
+    expect([store.history.incidents().map(({ kind }) => kind), reviewTypes(other)]).toEqual([['vault_bypassed'], []]);
+  });
+
+  test('follows a clock that is two years ahead by two days at most, and one that is right again', () => {
+    const store = agedStore();
+    new Upkeep(store).run(400, Date.now());
+    for (let checks = 0; checks < 3; checks++) new Upkeep(store).run(400, Date.now() + 730 * DAY_MS);
+    expect(runIds(store)).toEqual(['1 days', '397 days', '500 days']);
+    for (const days of [1, 2, 3, 4]) new Upkeep(store).run(400, Date.now() + days * DAY_MS);
+    expect(runIds(store)).toEqual(['1 days', '500 days']);
+  });
+
+  test("lets no amount of noise push out a person's run, a credentialed one or that of an incident", () => {
+    const store = openStore();
+    for (const runId of ['mine 1', 'mine 2', 'mine 3'])
+      store.add(noise(0, { runId, inCycle: false, timeMs: Date.now() - 5000 }));
+    store.add(credentialed('proved', { timeMs: Date.now() - 5000 }));
+    store.add(bypass({ runId: 'found', timeMs: Date.now() - 5000 }));
+    const report = { ...store.history.run('mine 1'), time: new Date().toISOString(), checks: [] };
+    store.commit(() => Array.from({ length: 12_100 }, (_, n) => runRow({ ...report, run_id: `noise ${n}` }, true)));
+    new Upkeep(store).run(400, Date.now());
+    const ids = runIds(store);
+    expect([ids.length, ids.slice(-5)]).toEqual([12_005, ['found', 'proved', 'mine 3', 'mine 2', 'mine 1']]);
   });
 });

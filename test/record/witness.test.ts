@@ -1,16 +1,34 @@
 import { expect, test } from 'vitest';
-import { blankState } from '../../src/model/record.ts';
-import { withNewEpoch, withPass } from '../../src/record/apply/witness.ts';
+import { witnessRows } from '../../src/record/rows.ts';
+import { withPass } from '../../src/runner/run-rows.ts';
+import { openStore } from './support.ts';
 
-const START = blankState('id', 0);
+const START = { id: 'first', epoch: 0 };
+const UNDER = { baseline: 'first', epoch: 0, extends: [undefined] };
 
-test('a pass that began before the journal was found broken does not move the witness', () => {
-  const pass = { epoch: 0, witness: { length: 100, digest: 'a' } };
-  expect(withPass(START, pass).baseline.witness).toBe(pass.witness);
-  expect(withPass(withNewEpoch(START), pass).baseline.witness).toBeUndefined();
+test('a pass moves the witness only under its own baseline and epoch, and from a witness that it extends', () => {
+  const pass = { ...UNDER, witness: { length: 100, digest: 'a' } };
+  expect(withPass(START, pass).witness).toBe(pass.witness);
+  for (const other of [{ epoch: 1 }, { id: 'second' }, { damaged: true }, { witness: { length: 50, digest: 'b' } }])
+    expect(withPass({ ...START, ...other }, pass).witness).toBe(other.witness);
 });
 
 test("a slow pass does not lower the checkpoint's counter, which would let an older checkpoint be put back", () => {
-  const seeing = (state, counter) => withPass(state, { epoch: 0, checkpoint: { counter, digest: `d${counter}` } });
-  expect([4, 6, 5].reduce(seeing, START).baseline.checkpoint.counter).toBe(6);
+  const seeing = (baseline, counter) =>
+    withPass(baseline, { ...UNDER, checkpoint: { counter, digest: `d${counter}` } });
+  expect([4, 6, 5].reduce(seeing, START).checkpoint.counter).toBe(6);
+});
+
+test('the longer witness stands, whichever process stores its own last', () => {
+  const quick = openStore();
+  quick.save();
+  const slow = openStore(quick.folder);
+  const witnessed =
+    (length) =>
+    ({ baseline }) =>
+      witnessRows(baseline.id, { epoch: 0, witness: { length } });
+  quick.add(witnessed(200));
+  slow.commit(witnessed(100));
+  quick.save();
+  expect([quick, slow].map((store) => store.read().baseline.witness.length)).toEqual([200, 200]);
 });

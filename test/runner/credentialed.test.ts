@@ -247,8 +247,8 @@ describe('pins', () => {
     await world.credentialed();
     world.configure({ targets: { 'canary-api': { url: world.url } } });
     expect((await world.credentialed()).code).toBe(0);
-    for (const harm of ["UPDATE state SET body = body || '}'", 'DELETE FROM state']) {
-      world.sql(`${harm} WHERE part = 'pins'`);
+    for (const harm of ["UPDATE % SET body = body || '}'", 'DELETE FROM %']) {
+      for (const table of ['standing', 'history']) world.sql(`${harm.replace('%', table)} WHERE kind = 'pin'`);
       expect((await world.credentialed()).report).toMatchObject({ http: 'review-required', ssh: 'review-required' });
       await world.cli(['accept', '--yes']);
       expect((await world.credentialed()).code).toBe(0);

@@ -92,7 +92,7 @@ test('a journal that cannot be read to its end cannot be accepted', async () => 
 test('an incident stays open when its acceptance cannot be stored whole', async () => {
   const world = await mendedAfterTampering();
   world.sql(
-    "CREATE TRIGGER fault BEFORE INSERT ON state WHEN new.part = 'baseline' BEGIN SELECT raise(ABORT, ''); END",
+    "CREATE TRIGGER fault BEFORE INSERT ON standing WHEN new.kind = 'baseline' BEGIN SELECT raise(ABORT, ''); END",
   );
   expect((await world.cli(['accept', '--yes', '--new-baseline'])).code).toBe(64);
   world.sql('DROP TRIGGER fault');

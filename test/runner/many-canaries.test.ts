@@ -34,7 +34,7 @@ test('one canary that awaits review or is refused does not keep the others off t
   rig.resident.config.canaries[0].target = 'moved';
   rig.set({ sshHosts: { ssh1: {} } });
   await rig.run(7500);
-  const runs = rig.runtime.store.history.runs({ lane: 'credentialed' });
+  const runs = [...rig.runtime.store.history.runs({ lane: 'credentialed' })];
   expect(runs.length).toBeGreaterThanOrEqual(3);
   expect({ ...outcomes(runs[0], 'http'), ...outcomes(runs[0], 'ssh') }).toEqual({
     api: 'review-required',

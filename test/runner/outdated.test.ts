@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { outdatesPasses } from '../../src/runner/due.ts';
-import { measured } from '../support/events.ts';
+import { latestRow } from '../../src/record/rows.ts';
 import { rigged } from '../support/rig.ts';
 
 const httpOf = (rig) => rig.resident.snapshot().checks.http;
@@ -33,9 +32,7 @@ describe.each([
     expect([rig.resident.snapshot().due, httpOf(rig)]).toMatchObject([['never_run'], { state: 'ok', outdated: false }]);
     change(rig);
     await rig.run(30);
-    expect(httpOf(rig)).toMatchObject({ state: 'ok', outdated: true });
-    // The dashboards have only these reasons to go by.
-    expect(rig.resident.snapshot().due.some(outdatesPasses)).toBe(true);
+    expect(httpOf(rig)).toMatchObject({ state: 'ok', outdated: true, proof: 'unproved' });
   });
 });
 
@@ -45,7 +42,8 @@ test('a change that serve notices in the middle of a credentialed run is not cov
   rig.beforeCall = (action) => {
     if (action?.channel !== 'ssh') return;
     rig.set({ keys: { '127.0.0.1': 'another' } });
-    rig.runtime.store.apply({ ...measured(), measurements: [], seen: { generation: rig.engine.truth.generation } });
+    const version = { ...rig.runtime.store.read().gateway.version, generation: rig.engine.truth.generation };
+    rig.runtime.store.commit(() => [latestRow('gateway', { version })]);
   };
   await rig.check('credentialed');
   expect([rig.resident.snapshot().due, httpOf(rig).outdated]).toEqual([['settings_changed'], true]);

@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { resultsIn } from '../../src/model/report.ts';
+import { samplesOf } from '../../src/outputs/samples.ts';
 import { JournalWriter, nextRow } from '../../src/simulator/journal.ts';
 import { liveADay, rigged } from '../support/rig.ts';
 
@@ -135,6 +136,7 @@ test('a missing row is looked for again before its alert could fire', async () =
 });
 
 describe('the credentialed schedule', () => {
+  const overdue = (rig) => Object.fromEntries(samplesOf(rig.resident.snapshot())).credentialed_overdue_seconds[0][1];
   const scheduled = () => rigged({ credentialed: { every_seconds: 3600 } });
 
   test('is off unless it is configured', async () => {
@@ -142,7 +144,7 @@ describe('the credentialed schedule', () => {
     rig.engine.step('unlock');
     await rig.run(600);
     expect(rig.engine.truth).toMatchObject({ cardsRaised: 0, performed: 0 });
-    expect(rig.resident.snapshot()).toMatchObject({ due: ['never_run'], overdueSeconds: 0 });
+    expect([rig.resident.snapshot().due, overdue(rig)]).toEqual([['never_run'], 0]);
   });
 
   test('waits for a settled, unlocked, fully awake host, and then keeps its period', async () => {
@@ -171,15 +173,15 @@ describe('the credentialed schedule', () => {
     rig.restartExporter();
     await rig.run(7200);
     expect(rig.engine.truth.cardsRaised).toBe(1);
-    const { overdueSeconds } = rig.resident.snapshot();
+    const overdueSeconds = overdue(rig);
     expect(overdueSeconds).toBeGreaterThan(7200);
     rig.engine.step('lock');
     await rig.run(3600);
-    expect(rig.resident.snapshot().overdueSeconds).toBeLessThanOrEqual(overdueSeconds + 30);
+    expect(overdue(rig)).toBeLessThanOrEqual(overdueSeconds + 30);
     rig.set({ person: 'approves' });
     rig.engine.step('unlock');
     await rig.run(120);
-    expect([rig.states().http, rig.resident.snapshot().overdueSeconds]).toEqual(['ok', 0]);
+    expect([rig.states().http, overdue(rig)]).toEqual(['ok', 0]);
   });
 
   test('asks again after a sleep, even if the lock was never seen, and after a blip in which nobody was asked', async () => {
@@ -222,7 +224,7 @@ test('an unbroken dark wake counts as awake after five minutes, starts no app, a
   await rig.run(30);
   rig.sleep(60, 'dark');
   await rig.run(270);
-  expect(rig.resident.snapshot()).toMatchObject({ fullyAwake: false, awakeSeconds: 30 });
+  expect(rig.resident.snapshot().time).toMatchObject({ fullyAwake: false, awakeSeconds: 30 });
   rig.engine.step('quarantine');
   await rig.run(60);
   expect(rig.states().vault).toBe('quarantined');

@@ -57,7 +57,7 @@ test('check reports each state with its exit code, and keeps a private report', 
   expect(dead.stdout).toMatch(
     /App +unavailable.*\n +MCP path +unavailable +`sp mcp` runs, but the app does not answer/,
   );
-  expect(dead.stdout).toContain('Next (App): Open the app');
+  expect(dead.stdout).toContain('Next: Open the app');
   await world.gateway.start();
   await world.gateway.vault('quarantine');
   expect(await world.check()).toMatchObject({

@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { assess } from '../../src/assess/assess.ts';
 import { CANARY_PATH, createHttpCanary } from '../../src/canary/http-server.ts';
 import { generateSecret } from '../../src/canary/secret.ts';
 import { resolveConfig } from '../../src/config/load.ts';
@@ -25,6 +26,7 @@ function simulatedMac() {
   const mac = {
     uptime: 1000,
     stepMs: 0,
+    frozenSeconds: 0,
     power: 'full',
     pid: 100,
     lookups: 0,
@@ -37,6 +39,7 @@ function simulatedMac() {
   mac.system = {
     nowMs: () => bootMs + mac.uptime * 1000 + mac.stepMs,
     uptime: () => mac.uptime,
+    runningSeconds: () => mac.frozenSeconds,
     async power() {
       mac.powerReads++;
       return mac.power;
@@ -169,7 +172,7 @@ export async function startRig({ canaries = 1, hosts = true, checks, ...sections
   /** Does something as a command would, with a record and an `sp` of its own. */
   async function asCommand(work) {
     const abort = new AbortController();
-    const context = rigContext(config, newRuntime(), abort.signal);
+    const context = rigContext(rig.resident.config, newRuntime(), abort.signal);
     mac.clocks.add(context.clock);
     try {
       return await work(context);
@@ -182,7 +185,7 @@ export async function startRig({ canaries = 1, hosts = true, checks, ...sections
   }
   /** With `killed`, the old process gets no chance to store anything. */
   rig.restartExporter = ({ killed = false } = {}) => {
-    if (killed) rig.runtime.store.save = () => false;
+    if (killed) Object.assign(rig.runtime.store, { save: () => false, add: () => [] });
     rig.otlp?.stop();
     rig.resident?.stop();
     rig.runtime?.store.close();
@@ -198,7 +201,6 @@ export async function startRig({ canaries = 1, hosts = true, checks, ...sections
       ...options,
       createContext: rigContext,
       observe: (...args) => rig.observe?.(...args),
-      otlpHealth: () => rig.otlp.health(),
     });
     rig.otlp = new OtlpExporter({ ...options, snapshot: () => rig.resident.snapshot() });
     rig.otlp.configure(config);
@@ -225,8 +227,13 @@ export async function startRig({ canaries = 1, hosts = true, checks, ...sections
     mac.uptime += seconds;
     mac.power = wake;
   };
-  rig.accept = () =>
-    asCommand(async (context) => applyReview(context, await prepareReview(context), { user: 'tester' }));
+  /** The process stands still, and the Mac stays awake. */
+  rig.freeze = (seconds) =>
+    Object.assign(mac, { uptime: mac.uptime + seconds, frozenSeconds: mac.frozenSeconds + seconds });
+  rig.accept = (reason) =>
+    asCommand(async (context) => applyReview(context, await prepareReview(context), { user: 'tester', reason }));
+  /** What `status` would show. */
+  rig.status = () => asCommand(({ store }) => assess(rig.resident.config, store.read(), { nowMs: mac.system.nowMs() }));
   rig.check = (lane = 'unattended') =>
     asCommand((context) => new Runner(context).runToEnd({ lane, startedBy: 'person' }));
   /** The same with one `sp` and one record for all, which is quicker. */

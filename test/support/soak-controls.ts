@@ -55,7 +55,7 @@ export function brokenControls(rig, world, cycles, review) {
       await cycles(1);
       harm(file, latest.older);
       await cycles(1);
-      writeFileSync(file, latest.newer);
+      writeFileSync(file, latest.newer, { mode: 0o600 });
     };
     await control({ breaks, provoke, incident: 'audit_broken', check: 'audit', state: 'broken' })();
   };

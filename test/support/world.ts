@@ -4,8 +4,8 @@ import { onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { CANARY_PATH, createHttpCanary } from '../../src/canary/http-server.ts';
 import { generateSecret } from '../../src/canary/secret.ts';
-import { unpackReport } from '../../src/record/packed-report.ts';
 import { Sqlite } from '../../src/record/sqlite.ts';
+import { unpack } from '../../src/record/tables.ts';
 import { Simulator } from '../../src/simulator/simulator.ts';
 import { BIN, cli, ROOT, start, tempDir } from './system.ts';
 
@@ -122,8 +122,7 @@ export async function startWorld(changes = {}) {
     },
     /** Every byte of the record as text, and its reports unpacked. */
     stateText: () =>
-      readFileSync(world.recordFile, 'latin1') +
-      JSON.stringify(world.sql('SELECT body FROM runs').map(({ body }) => unpackReport(body))),
+      readFileSync(world.recordFile, 'latin1') + JSON.stringify(world.sql('SELECT * FROM history').map(unpack)),
   };
   // No test may put anything on a developer's screen.
   for (const name of ['osascript', 'notify-send']) world.standIn(name, 'exit 0');

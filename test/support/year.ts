@@ -1,9 +1,13 @@
 import { hash } from 'node:crypto';
-import { byCheck, CAUSES, CHECKS, causeOf, isCanary, lasts, REGISTRY } from '../../src/checks/registry.ts';
-import { buildReport, severityOf, toResult } from '../../src/checks/results.ts';
+import { assess } from '../../src/assess/assess.ts';
+import { countTime } from '../../src/assess/time.ts';
+import { CAUSES, CHECKS, causeOf, isConfigured, isCredentialed, targetsOf } from '../../src/checks/registry.ts';
+import { severityOf } from '../../src/checks/results.ts';
+import { latestRow, segmentRow } from '../../src/record/rows.ts';
+import { busy } from '../../src/record/sqlite.ts';
 import { RecordStore } from '../../src/record/store.ts';
-import { configDigest } from '../../src/runner/due.ts';
-import { describePresent } from '../../src/runner/present.ts';
+import { applyReview } from '../../src/runner/review.ts';
+import { measured } from './events.ts';
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
 const hex = (seed, length = 64) => hash('sha512', String(seed)).slice(0, length);
@@ -23,26 +27,27 @@ export function twentyCanaries() {
   };
 }
 
-/** Stands in for `serve`: it hands the record the events that the runner and the clock would. */
+/** Stands in for `serve`: it hands the record the rows that the runner and the clock would. */
 function scribe(config, startMs) {
   const mac = { nowMs: startMs, process: 'first', awakeSeconds: 0, sleeps: 0, vault: 'locked', row: 1, runs: 0 };
   const store = new RecordStore(config.state_dir, { nowMs: () => mac.nowMs, busyMs: 1000 });
+  // One write a day, since a sync for each of a year's runs would take minutes.
+  const { write } = store.file;
+  store.file.write = (...args) => {
+    if (!mac.writing) throw busy();
+    return write.apply(store.file, args);
+  };
+  function writing(work) {
+    mac.writing = true;
+    if (!work()) throw new Error(store.failure);
+    mac.writing = false;
+  }
 
   function tick({ fresh = true, asleep = false } = {}) {
-    const { nowMs, process, awakeSeconds, sleeps } = mac;
-    const views = describePresent(config, store.read(), { nowMs, isFresh: () => fresh, uncountedSeconds: 0 }).checks;
-    const state = ({ state, severity, outdated }) => (outdated ? ['outdated', 'informational'] : [state, severity]);
-    const checks = asleep ? 'asleep' : byCheck((check) => state(views[check]));
-    store.stage({
-      type: 'time_passed',
-      timeMs: nowMs,
-      process,
-      awakeSeconds,
-      sleeps,
-      checks,
-      failing: [],
-      overdue: false,
-    });
+    const record = store.read();
+    const now = assess(config, record, { nowMs: mac.nowMs, hasRun: () => fresh });
+    const { counts, ended } = countTime(record.time, now, mac.process, { ...mac, freezes: 0, fullyAwake: !asleep });
+    store.add(() => [latestRow('time', counts), ...ended.map(segmentRow)]);
   }
 
   function pass(ms) {
@@ -67,53 +72,35 @@ function scribe(config, startMs) {
   }
 
   function journalPass() {
-    const { epoch, witness: known } = store.read().baseline;
+    const { id, epoch, witness: known } = store.read().baseline;
     const head = { head_sequence: mac.row, head_hash: hex(mac.row), marks: [[mac.row, mac.row * 1200, 0]] };
     const witness = { length: mac.row * 1200, digest: hex(-mac.row), signers: [`04${hex('signer', 128)}`], ...head };
-    return { epoch, extends: known?.digest, witness };
+    return { baseline: id, epoch, extends: [known?.digest], witness };
   }
 
   /** One run. `causes` names what differs from a pass, by check or by a canary's alias. */
   function run(lane, causes = {}) {
-    const time = new Date(mac.nowMs).toISOString().replace(/\.\d+/, '');
-    const header = { run_id: `hc-${time.replaceAll(':', '')}-${hex(mac.runs++, 4)}`, lane, time, approval: 'session' };
-    const all = CHECKS.flatMap((check) => {
-      const canaries = isCanary(check) ? config.canaries.filter(({ channel }) => channel === check) : [];
-      return (canaries.length > 0 ? canaries : [undefined]).map((canary) => {
-        const idle = lasts(check) && (lane === 'unattended' || (isCanary(check) && !canary));
-        const unlisted = config.upstreams?.length > 0 ? mac.vault === 'locked' && 'not_unlocked' : 'not_configured';
-        const usual = { vault: mac.vault, upstream: unlisted }[check] || passOf(check);
-        const cause = idle ? REGISTRY[check].idle(config) : (causes[canary?.target_alias ?? check] ?? usual);
-        const evidence = { target_alias: canary?.target_alias, ...(!idle && evidenceFor(check, cause, canary)) };
-        const result = toResult(check, { cause, evidence }, mac.nowMs, idle ? 0 : (mac.row * 37) % 400);
-        const { incident, proves } = causeOf(check, cause);
-        const proved = proves ?? result.severity_class === 'none';
-        const journal = check === 'audit' && proved ? journalPass() : undefined;
-        return { result, canary, incident, status: 'replaced', ran: !idle, proved, journal };
+    mac.runs++;
+    const verdicts = CHECKS.flatMap((check) => {
+      const targets = targetsOf(check, config);
+      return (targets.length > 0 ? targets : [undefined]).map((target) => {
+        const idle = isConfigured(check, config)
+          ? isCredentialed(check) && lane === 'unattended' && 'other_lane'
+          : 'not_configured';
+        const usual = { vault: mac.vault, upstream: mac.vault === 'locked' && 'not_unlocked' }[check] || passOf(check);
+        const cause = idle || (causes[target?.target_alias ?? check] ?? usual);
+        const journal = check === 'audit' && cause === 'intact' ? journalPass() : undefined;
+        const evidence = idle ? {} : evidenceFor(check, cause, target);
+        return { check, target, cause, evidence, journal, durationMs: idle ? 0 : (mac.row * 37) % 400 };
       });
     });
-    const credentialed = lane === 'credentialed';
-    store.stage({
-      type: 'measured',
-      timeMs: mac.nowMs,
-      report: buildReport(
-        header,
-        all.map(({ result }) => result),
-        true,
-      ),
-      measurements: all.filter(({ ran }) => ran),
-      confirmed: [],
-      keep: credentialed,
-      seen: {},
-      relocked: false,
-      canariesEnded: credentialed ? { config: configDigest(config), scheduled: true, partial: false } : undefined,
-    });
+    store.add(measured(verdicts, { config, lane, timeMs: mac.nowMs, keep: lane === 'credentialed' }));
     tick();
   }
-  return { mac, store, tick, pass, run };
+  return { mac, store, writing, tick, pass, run };
 }
 
-function waking({ mac, store, tick, pass, run }, config, day, endMs) {
+function waking({ mac, store, writing, tick, pass, run }, config, day, endMs) {
   const [first] = config.canaries;
   const steps = [];
   for (let unlock = 0; unlock < 10; unlock++) {
@@ -140,9 +127,10 @@ function waking({ mac, store, tick, pass, run }, config, day, endMs) {
       then(0, () => run('unattended', day % 60 === 4 ? { vault: 'quarantined' } : { audit: 'truncated' }));
       then(20, () => {
         const { incidents, baseline } = store.read();
-        const renewed = day % 60 === 4 ? undefined : { id: `day ${day}`, witness: baseline.witness, path_digest: '' };
-        const review = { user: 'admin', reason: 'Restored from a backup after a disk fault', targets: [] };
-        store.stage({ type: 'accepted', timeMs: mac.nowMs, incidents: incidents.open, baseline: renewed, ...review });
+        const journal = day % 60 === 4 ? { kind: 'unchanged' } : { kind: 'new_baseline', witness: baseline.witness };
+        const context = { config, store, system: { nowMs: () => mac.nowMs }, journal: { pathDigest: '' } };
+        const by = { user: 'admin', reason: 'Restored from a backup after a disk fault' };
+        writing(() => applyReview(context, { incidents: incidents.open, journal, targets: [] }, by));
         run('unattended');
       });
     }
@@ -163,7 +151,7 @@ function waking({ mac, store, tick, pass, run }, config, day, endMs) {
 export function liveDays(config, days, endMs = Date.now()) {
   const startMs = endMs - 14 * HOUR - (days - 1) * DAY;
   const life = scribe(config, startMs);
-  const { mac, store, tick, pass, run } = life;
+  const { mac, store, writing, tick, pass, run } = life;
   for (let day = 0; day < days; day++) {
     tick({ fresh: false });
     pass(1000);
@@ -176,7 +164,8 @@ export function liveDays(config, days, endMs = Date.now()) {
       mac.sleeps++;
       if (wake < 27) tick({ asleep: true });
     }
-    if (!store.save()) throw new Error(store.failure);
+    writing(() => store.save());
   }
+  writing(() => store.commit(() => [latestRow('retention', { clock_ms: endMs - DAY, trusted_ms: endMs - DAY })]));
   store.close();
 }

@@ -1,7 +1,8 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { parsePeriod } from '../../src/commands/period.ts';
+import { DAY_MS, HOUR_MS } from '../../src/model/time.ts';
 import { axis } from '../../src/outputs/html/chart.ts';
-import { DAY_MS, HOUR_MS, localTime, moment, roundTimes } from '../../src/outputs/html/time.ts';
+import { localTime, moment, roundTimes } from '../../src/outputs/html/time.ts';
 
 afterEach(vi.unstubAllEnvs);
 

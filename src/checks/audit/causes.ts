@@ -7,7 +7,7 @@ export const JOURNAL_RECOVERY = `Quit the app. Restore its audit folder from a b
 
 function broken(reason: string) {
   const next = `Keep a copy of the gateway's audit folder and find out who changed it. ${JOURNAL_RECOVERY}`;
-  return { state: 'broken', incident: 'audit_broken', reason, next } as const;
+  return { state: 'broken', incident: 'audit_broken', joins: 'audit_broken', reason, next } as const;
 }
 
 function unverifiable(reason: string, next: string) {

@@ -1,6 +1,92 @@
-import { defineCheck } from '../check.ts';
-import { AUDIT_CAUSES, AUDIT_STATES } from './causes.ts';
-import { watchJournal } from './gather.ts';
+import type { Finding } from '../../gateway/journal/pass.ts';
+import type { SecondOpinion } from '../../gateway/journal/second-opinion.ts';
+import type { Baseline } from '../../model/record.ts';
+import type { Witness } from '../../model/witness.ts';
+import { defineCheck, type Input, type JournalPass, type Steps, type Tools, type Verdict } from '../check.ts';
+import { AUDIT_CAUSES, AUDIT_STATES, type AuditCause } from './causes.ts';
+import { readCheckpoint, verifyCheckpoint } from './checkpoint.ts';
+import { isSound, judgeAudit } from './judge.ts';
+
+/** A slip in gateway.home is not an attack on the journal that was witnessed. */
+function isOtherJournal({ journal }: Tools, baseline: Baseline, finding: Finding): boolean {
+  const elsewhere = baseline.path_digest !== undefined && baseline.path_digest !== journal.pathDigest;
+  return elsewhere && finding.kind === 'broken' && finding.sequence === 1;
+}
+
+const isSameEpoch = (a: Baseline, b?: Baseline) => a.id === b?.id && a.epoch === b.epoch;
+
+/** One pass, or nothing if the record changed meanwhile in a way that calls for another. */
+async function pass(
+  tools: Tools,
+  input: Input,
+  baseline: Baseline,
+  opinion: SecondOpinion | undefined,
+  onPart: (part: JournalPass) => void,
+): Promise<Verdict<AuditCause> | undefined> {
+  const { journal } = tools;
+  const under = { baseline: baseline.id, epoch: baseline.epoch };
+  const reached = baseline.id === input.baselineId ? input.calls.highestRow : 0;
+  const known = [baseline.witness?.digest];
+  const onWitness = (witness: Witness) => {
+    onPart({ ...under, extends: [...known], witness, path_digest: journal.pathDigest });
+    known.push(witness.digest);
+  };
+  // Before the pass, so that the row that it names is among those that get verified.
+  const reading = await readCheckpoint(tools, baseline.checkpoint, input.results.audit?.cause === 'checkpoint_gone');
+  // Without a witness, the chain can still be broken in itself.
+  const against = baseline.damaged ? journal.lastWitness : baseline.witness;
+  const finding = await journal.verify(against, { onProgress: input.onProgress, onWitness, reached });
+
+  const latest = tools.readRecord().baseline;
+  if (!isSameEpoch(latest, baseline)) return undefined;
+  if (baseline.damaged)
+    return { ...judgeAudit(finding.kind === 'broken' ? finding : 'witness_damaged', opinion), journal: under };
+  if (isOtherJournal(tools, baseline, finding)) return { ...judgeAudit('other_journal', opinion), journal: under };
+
+  // Another process may have witnessed more rows. Their last one commits to all, so we need not start again.
+  const more = known.includes(latest.witness?.digest) ? undefined : latest.witness;
+  const agreed = !more || (await journal.holds(more));
+  if (!agreed && finding.kind !== 'broken') return undefined;
+  // The checkpoint says nothing more about a journal that is broken, or that could not be read to its end.
+  const checkpoint = isSound(finding)
+    ? await verifyCheckpoint(tools, reading, baseline.checkpoint, finding.witness)
+    : {};
+  const grew = finding.witness?.digest !== baseline.witness?.digest;
+  return {
+    ...judgeAudit(finding, opinion, checkpoint),
+    journal: {
+      ...under,
+      checkpoint: checkpoint.seen,
+      extends: [...known, latest.witness?.digest],
+      witness: agreed ? finding.witness : undefined,
+      path_digest: finding.kind === 'intact' || grew ? journal.pathDigest : undefined,
+    },
+  };
+}
+
+/** Verifies the journal against the witness. The verdict carries what was verified, which becomes the next witness. */
+function watchJournal(tools: Tools): Steps<AuditCause> {
+  let believed: Baseline | undefined;
+  let part: JournalPass | undefined;
+  return {
+    progress: () => ({ journal: part }),
+    async journal(input) {
+      const opinion = await tools.secondOpinion();
+      tools.signal.throwIfAborted();
+      for (;;) {
+        const { baseline } = tools.readRecord();
+        // Another process has found the journal broken, perhaps in a part that we would not read again.
+        if (!isSameEpoch(baseline, believed) && !baseline.damaged) tools.journal.forget();
+        believed = baseline;
+        const verdict = await pass(tools, input, baseline, opinion, (verified) => {
+          part = verified;
+        });
+        part = undefined;
+        if (verdict) return { ...verdict, answered: opinion !== 'timeout' };
+      }
+    },
+  };
+}
 
 export const audit = defineCheck({
   title: 'Audit chain',

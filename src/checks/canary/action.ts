@@ -1,36 +1,76 @@
-import type { Canary } from '../../config/load.ts';
+import type { Canary, Config } from '../../config/load.ts';
 import type { Reply } from '../../gateway/types.ts';
-import { findPin } from '../../model/record.ts';
-import type { RunInput, Tools, Verdict } from '../check.ts';
-import type { HttpCause } from '../http/causes.ts';
-import { judgeHttp } from '../http/judge.ts';
-import type { SshCause } from '../ssh/causes.ts';
-import { judgeSsh } from '../ssh/judge.ts';
+import { DAY_MS } from '../../model/time.ts';
+import type { Action, Input, Tools, Verdict } from '../check.ts';
+import { judgeProbe } from '../vault/judge.ts';
+import type { CanaryCause } from './causes.ts';
+import { judgeNoOutput } from './judge.ts';
 
-interface CauseOf {
-  http: HttpCause;
-  ssh: SshCause;
-}
-export type ActionVerdict<C extends Canary = Canary> = Verdict<CauseOf[C['channel']]>;
+const LOCK_POLLS = 11;
+const LOCK_POLL_MS = 200;
 
-function judged<Output, T>(reply: Reply<Output>, judge: (output: Output) => T): Reply<T> {
+export function judged<Output, T>(reply: Reply<Output>, judge: (output: Output) => T): Reply<T> {
   return reply.kind === 'done' ? { ...reply, output: judge(reply.output) } : reply;
 }
 
-/** Sends a canary's real action, the same in both lanes, and judges any output. */
-export async function sendAction<C extends Canary>(
-  { gateway }: Tools,
-  run: RunInput,
-  given: C,
-  timeoutMs: number,
-): Promise<Reply<ActionVerdict<C>>> {
-  const canary: Canary = given;
-  const reply =
-    canary.channel === 'http'
-      ? judged(await gateway.http(canary, run.id, timeoutMs), (output) => judgeHttp(output, canary.expected_status))
-      : judged(await gateway.ssh(canary, timeoutMs), (output) => ({
-          ...judgeSsh(output, findPin(run.record, canary)?.peer),
-          peer: output.peer,
-        }));
-  return reply as Reply<ActionVerdict<C>>;
+/** Whether the next action is expected to raise a card. */
+export function mayAsk({ credentialed }: Config, earlier: readonly Action[]): boolean {
+  return credentialed.approval === 'per-call' || !earlier.some(({ admission }) => admission);
+}
+
+/**
+ * A lock declines a pending card just before it takes effect, and breaks off an SSH action, so neither is a finding
+ * until the vault is seen to stay open. The catalog shows that without a row.
+ */
+async function lockedMeanwhile({ gateway, system }: Tools, input: Input): Promise<boolean> {
+  for (let polls = 1; ; polls++) {
+    const catalog = await gateway.catalog();
+    const open = catalog.kind === 'catalog' && catalog.namesHosts;
+    const closed = !open && input.catalog?.namesHosts;
+    if (closed || polls === LOCK_POLLS) return !open && judgeProbe((await input.calls.probe()).reply) === 'locked';
+    await system.wait(LOCK_POLL_MS);
+  }
+}
+
+/**
+ * Sends an action once, and judges whatever keeps it from bringing back an output. It is never sent again, since a call
+ * without an answer may still have run.
+ */
+export async function sendAction<C extends string>(
+  tools: Tools,
+  input: Input,
+  timeoutSeconds: number,
+  send: (timeoutMs: number) => Promise<Reply<Verdict<C>>>,
+): Promise<Verdict<C | CanaryCause>> {
+  const { approval, approval_timeout_seconds } = tools.config.credentialed;
+  // Any call may raise a card, since a key can ask on each use whatever the config says.
+  const waitedMs = (timeoutSeconds + approval_timeout_seconds) * 1000;
+  const { reply, event: audit_event, rows } = await input.calls.make(() => send(waitedMs), waitedMs);
+  const admission = 'admission' in reply ? reply.admission : undefined;
+  if (reply.kind === 'done')
+    return { ...reply.output, admission, answered: true, evidence: { ...reply.output.evidence, audit_event } };
+
+  const gatewayAnswersNow = reply.kind === 'silent' && judgeProbe((await input.calls.probe()).reply) !== 'no_answer';
+  // More than one row means that other agents are at work, and then none of them shows that a card was approved.
+  const intentWritten = approval !== 'none' && mayAsk(tools.config, input.actions) ? rows === 1 : rows > 0;
+  const failure = judgeNoOutput(reply, { waitedMs, intentWritten, gatewayAnswersNow });
+  const locked = (failure === 'declined' || failure === 'transport') && (await lockedMeanwhile(tools, input));
+  return { cause: locked ? 'vault_locked' : failure, admission, evidence: { audit_event } };
+}
+
+/** The same for a canary, whose receipt must be a new one. */
+export async function sendCanary<C extends string, T extends Canary>(
+  tools: Tools,
+  input: Input,
+  canary: T,
+  send: (input: Input, canary: T, timeoutMs: number) => Promise<Reply<Verdict<C>>>,
+): Promise<Verdict<C | CanaryCause>> {
+  const verdict = await sendAction(tools, input, canary.timeout_seconds, (timeoutMs) => send(input, canary, timeoutMs));
+  // Over the years, short ids of different canaries meet by chance.
+  const repeated = tools
+    .receiptsLike(verdict)
+    .some(({ target = canary.target, timeMs }) => target === canary.target || tools.system.nowMs() - timeMs < DAY_MS);
+  if (!repeated) return verdict;
+  const { http_status, audit_event } = verdict.evidence ?? {};
+  return { ...verdict, cause: 'repeated_receipt', evidence: { http_status, audit_event } };
 }

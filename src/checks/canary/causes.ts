@@ -17,9 +17,9 @@ export function failed(stage: Stage, reason: string, next: string) {
   return { state: 'failed', stage, reason, next } as const;
 }
 
-export function canaryCauses(name: string) {
+/** Why an action of the credentialed lane was not sent, or not approved. Every check that has an action needs these. */
+export function laneCauses(name: string) {
   return {
-    receipt: { state: 'ok', reason: `the ${name} returned a valid receipt` },
     not_configured: { state: 'skipped', notRun: true, severity: 'none', reason: `no ${name} is configured` },
     other_lane: {
       state: 'skipped',
@@ -71,6 +71,13 @@ export function canaryCauses(name: string) {
       reason: 'the record of pinned targets is damaged or gone',
       next: `Check the targets in the config, then ${ACCEPT}`,
     },
+  } as const satisfies Causes<typeof CANARY_STATES>;
+}
+
+export function canaryCauses(name: string) {
+  return {
+    receipt: { state: 'ok', reason: `the ${name} returned a valid receipt` },
+    ...laneCauses(name),
     mcp: failed('mcp', `the MCP path failed during the ${name} action`, DOCTOR),
     no_approver: failed('approval', 'the gateway had no way to ask for approval', `Reopen the app and ${AGAIN}`),
     declined: failed(
@@ -143,3 +150,4 @@ export function canaryCauses(name: string) {
 }
 
 export type CanaryCause = keyof ReturnType<typeof canaryCauses>;
+export type LaneCause = keyof ReturnType<typeof laneCauses>;

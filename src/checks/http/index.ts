@@ -1,15 +1,87 @@
 import type { HttpCanary } from '../../config/load.ts';
-import { CANARY_STATES } from '../canary/causes.ts';
-import { idleCause } from '../canary/gather.ts';
-import { defineCheck } from '../check.ts';
-import { HTTP_CAUSES } from './causes.ts';
-import { checkHttpCanary } from './gather.ts';
+import type { HttpOutput } from '../../gateway/types.ts';
+import type { Causes } from '../../model/cause.ts';
+import { judged, sendCanary } from '../canary/action.ts';
+import { CANARY_STATES, canaryCauses, failed } from '../canary/causes.ts';
+import { defineCheck, type Input, type Verdict } from '../check.ts';
+import { callAnonymously } from './anonymous.ts';
+
+const HTTP_CAUSES = {
+  ...canaryCauses('HTTP canary'),
+  redirect: failed(
+    'redirect',
+    'the HTTP canary answered with a redirect or from another URL',
+    "Put the canary's final URL in the config, and take any login page or redirect out of its way.",
+  ),
+  credential_refused: {
+    ...failed(
+      'upstream_response',
+      'the HTTP canary refused the credential (401 or 403)',
+      "Check in the app that the canary key is bound to this host, then read the refusal reason in the canary's log. Keep the secret out of any shell.",
+    ),
+    severity: 'configuration',
+  },
+  open_to_anyone: {
+    ...failed(
+      'upstream_response',
+      'the HTTP canary also accepts a call with no credential, so its receipt proves nothing',
+      'Use `agent-gateway-exporter canary http` as the target, and see that no proxy adds the credential.',
+    ),
+    severity: 'configuration',
+  },
+  client_error: {
+    ...failed(
+      'upstream_response',
+      'the HTTP canary rejected the request',
+      "Check the URL's path, and that any proxy passes POST on.",
+    ),
+    severity: 'configuration',
+  },
+  wrong_status: failed(
+    'upstream_response',
+    'the HTTP canary answered with an error or an unexpected status',
+    'Read the logs of the canary and of any proxy in front of it.',
+  ),
+} as const satisfies Causes<typeof CANARY_STATES>;
+
+type HttpCause = keyof typeof HTTP_CAUSES;
+
+function causeOf({ status, finalUrl, requestId }: HttpOutput, expectedStatus: number): HttpCause {
+  if (status === undefined) return 'wrong_reply';
+  if (finalUrl === 'other' || (status >= 300 && status < 400)) return 'redirect';
+  if (status === 401 || status === 403) return 'credential_refused';
+  if (status >= 400 && status < 500) return 'client_error';
+  if (status !== expectedStatus) return 'wrong_status';
+  return requestId && finalUrl === 'same' ? 'receipt' : 'wrong_reply';
+}
+
+export function judgeHttp(output: HttpOutput, expectedStatus: number): Verdict<HttpCause> {
+  const cause = causeOf(output, expectedStatus);
+  // A server that is not our canary could put a hex token in the id, so only a pass keeps it.
+  return { cause, evidence: { http_status: output.status, request_id: cause === 'receipt' ? output.requestId : null } };
+}
 
 export const http = defineCheck({
   title: 'HTTP canary',
   proves: 'The gateway injected the canary credential in its last HTTP run.',
   states: CANARY_STATES,
   causes: HTTP_CAUSES,
-  idle: (config) => idleCause(config, 'http'),
-  start: (tools) => ({ canary: (run, canary) => checkHttpCanary(tools, run, canary as HttpCanary) }),
+  credentialed: 'action',
+  targets: ({ canaries }) => canaries.filter((canary) => canary.channel === 'http'),
+  start(tools) {
+    const send = async ({ runId }: Input, canary: HttpCanary, timeoutMs: number) =>
+      judged(await tools.gateway.http(canary, runId, timeoutMs), (output) => judgeHttp(output, canary.expected_status));
+    return {
+      send,
+      async action(input, canary) {
+        const verdict = await sendCanary(tools, input, canary, send);
+        if (verdict.cause !== 'receipt') return verdict;
+        // A receipt proves the key only if the canary would not have given one without it.
+        const { outcome } = await callAnonymously(canary, tools, input.runId);
+        if (outcome === 'admitted')
+          return { ...verdict, cause: 'open_to_anyone', evidence: { ...verdict.evidence, request_id: null } };
+        return { ...verdict, evidence: { ...verdict.evidence, refusal_attested: outcome === 'refused' } };
+      },
+    };
+  },
 });

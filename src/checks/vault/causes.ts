@@ -42,6 +42,8 @@ export const VAULT_CAUSES = {
   quarantined: {
     state: 'quarantined',
     incident: 'vault_quarantined',
+    // The gateway quarantines its vault when its journal has been restored or moved aside.
+    joins: 'audit_broken',
     reason: 'the gateway found its vault data changed and quarantined it',
     next: `Review the warning in the app. When you know who changed the data, ${ACCEPT}`,
   },

@@ -1,7 +1,5 @@
 import type { CatalogReply } from '../../gateway/types.ts';
-import { checkOf } from '../../model/result.ts';
-import { probe } from '../call.ts';
-import type { RunInput, Tools, Verdict } from '../check.ts';
+import type { Input, Tools, Verdict } from '../check.ts';
 import type { VaultCause } from './causes.ts';
 import { judgeProbe } from './judge.ts';
 
@@ -18,48 +16,45 @@ function looksLocked(catalog: CatalogReply | undefined): boolean {
 }
 
 /** Whether this run began with a catalog in its locked form, on a gateway that has named hosts before. */
-function hostsAreHidden({ seen, record }: RunInput): boolean {
-  return record.schedule.hosts_named !== undefined && looksLocked(seen.catalog);
+function hostsAreHidden({ catalog, record }: Input): boolean {
+  return record.gateway.hosts_named !== undefined && looksLocked(catalog);
 }
 
 /** Holds a probe that said "unlocked" against the catalog, and returns what is true now. */
-export async function confirmUnlocked(tools: Tools, run: RunInput): Promise<VaultCause> {
+export async function confirmUnlocked(tools: Tools, input: Input): Promise<Verdict<VaultCause>> {
   // With neither a checkpoint nor a canary, nothing could ever show that the keys were only removed.
-  if (!hostsAreHidden(run) || (!run.seen.checkpoint && tools.config.canaries.length === 0)) return 'unlocked';
-  const named = run.record.schedule.hosts_named;
+  if (!hostsAreHidden(input) || (!input.checkpoint && tools.config.canaries.length === 0)) return { cause: 'unlocked' };
+  const named = input.record.gateway.hosts_named;
   // Each read is repeated, since an unlock or a lock may fall between two.
   for (let reads = 0; reads < 2; reads++) {
     const catalog = await tools.gateway.catalog();
-    if (catalog.kind === 'catalog') run.seen.catalog = catalog;
-    if (!looksLocked(catalog)) return 'unlocked';
+    if (!looksLocked(catalog)) return { cause: 'unlocked', ...(catalog.kind === 'catalog' && { catalog }) };
     if (reads > 0) break;
     await tools.system.wait(CHECKPOINT_LAG_MS);
     const generation = (await tools.checkpoint.peek())?.generation;
     // The keys may all have been removed.
     if (generation !== undefined && named?.generation !== undefined && generation !== named.generation)
-      return 'unlocked';
-    const again = judgeProbe((await probe(tools, run)).reply);
-    if (again !== 'unlocked') return again;
+      return { cause: 'unlocked' };
+    const again = judgeProbe((await input.calls.probe()).reply);
+    if (again !== 'unlocked') return { cause: again };
   }
-  return 'contradicted';
+  return { cause: 'contradicted' };
 }
 
 /** What the canaries' actions show about hosts that the catalog hides: a success needs a key that is still there. */
 export async function judgeByCanaries(
   tools: Tools,
-  run: RunInput,
+  input: Input,
 ): Promise<Verdict<VaultCause> | 'keys_removed' | undefined> {
-  const last = run.canaryResults.at(-1);
-  if (!last || !hostsAreHidden(run)) return undefined;
-  const canary = tools.config.canaries.find(
-    ({ channel, target_alias }) => channel === checkOf(last) && target_alias === last.target_alias,
-  );
+  const sent = input.actions.filter(({ target }) => tools.config.canaries.some((canary) => canary === target));
+  const { result: last, target: canary } = sent.at(-1) ?? {};
+  if (!last || !hostsAreHidden(input)) return undefined;
   // The catalog never names the host of an OAuth2 or SigV4 key, so such a canary passes with nothing named.
-  const wasNamed = canary && !run.record.schedule.hosts_named?.except?.includes(canary.target);
+  const wasNamed = canary && !input.record.gateway.hosts_named?.except?.includes(canary.target);
   if (last.outcome === 'ok' && wasNamed && looksLocked(await tools.gateway.catalog())) {
     const { target_alias, request_id, receipt, audit_event } = last;
     return { cause: 'gate_gone', evidence: { target_alias, request_id, receipt, audit_event } };
   }
-  const refused = run.canaryResults.filter(({ cause }) => KEY_IS_GONE.includes(cause));
+  const refused = sent.filter(({ result }) => KEY_IS_GONE.includes(result.cause));
   return refused.length === tools.config.canaries.length ? 'keys_removed' : undefined;
 }

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type { Reply } from '../../gateway/types.ts';
-import { type Call, probe } from '../call.ts';
-import type { RunInput, Tools } from '../check.ts';
+import type { Call } from '../calls.ts';
+import type { Input, Tools } from '../check.ts';
 
 // A refusal writes one row, and an action that ran writes two. Another agent's row can make one look like two, so the
 // second row must come with each of several actions, and never in the far longer pauses between them or with a probe.
@@ -29,7 +29,7 @@ async function staysStill({ journal, system }: Tools, call: Call<unknown>): Prom
 /** Tells whether the gateway runs the action before it answers that it is locked. Any sign of another writer ends the test. */
 export async function actsBeforeRefusing(
   tools: Tools,
-  run: RunInput,
+  { calls }: Input,
   first: Call<unknown>,
   send: () => Promise<Call<unknown>>,
 ): Promise<boolean> {
@@ -39,5 +39,5 @@ export async function actsBeforeRefusing(
     last = await send();
     if (!isLockedWithTwoRows(last)) return false;
   }
-  return (await probe(tools, run)).rows === 1;
+  return (await calls.probe()).rows === 1;
 }

@@ -1,5 +1,5 @@
 import type { Reply } from '../../gateway/types.ts';
-import { wasPerformed } from '../audit-event/judge.ts';
+import { wasPerformed } from '../calls.ts';
 import type { VaultCause } from './causes.ts';
 
 /** The gateway looks at its vault before it looks at the tool's name, so an unknown tool means an open vault. */

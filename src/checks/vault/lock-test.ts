@@ -1,11 +1,7 @@
-import type { Canary, Config, HttpCanary } from '../../config/load.ts';
-import type { RecordState } from '../../model/record.ts';
-import { rowsOwed } from '../audit-event/judge.ts';
-import { type Call, call, probe } from '../call.ts';
-import { type ActionVerdict, sendAction } from '../canary/action.ts';
+import type { Canary, HttpCanary } from '../../config/load.ts';
+import { type Call, rowsOwed } from '../calls.ts';
 import { judgeNoOutput } from '../canary/judge.ts';
-import { sendable } from '../canary/pins.ts';
-import type { RunInput, Tools, Verdict } from '../check.ts';
+import type { Input, Sendable, Tools, Verdict } from '../check.ts';
 import type { VaultCause } from './causes.ts';
 import { actsBeforeRefusing, isLockedWithTwoRows } from './hidden-action.ts';
 import { judgeUnrefused } from './judge.ts';
@@ -13,7 +9,7 @@ import { judgeUnrefused } from './judge.ts';
 const MAX_TRIALS = 3;
 
 /** A real action that can reach nobody, since no name under `.invalid` resolves. */
-const NOWHERE: HttpCanary = {
+export const NOWHERE: HttpCanary = {
   channel: 'http',
   url: 'https://agent-gateway-exporter.invalid/',
   target_alias: '',
@@ -23,14 +19,8 @@ const NOWHERE: HttpCanary = {
   timeout_seconds: 10,
 };
 
-/** What a lock can be tested with. There is always something, so that `locked` means that a real action was refused. */
-export function lockTestTargets(config: Config, record: RecordState): Canary[] {
-  const canaries = sendable(config, record);
-  return canaries.length > 0 ? canaries : [NOWHERE];
-}
-
 /** A bypass names the action that got through, with whatever its target answered. */
-function bypass(canary: Canary, { reply, event }: Call<ActionVerdict>): Verdict<VaultCause> {
+function bypass(canary: Canary, { reply, event }: Call<Verdict>): Verdict<VaultCause> {
   if (canary === NOWHERE) return { cause: 'bypassed', evidence: { audit_event: event } };
   const silence = { waitedMs: 0, intentWritten: true, gatewayAnswersNow: true };
   const outcome: Verdict = reply.kind === 'done' ? reply.output : { cause: judgeNoOutput(reply, silence) };
@@ -49,31 +39,31 @@ function bypass(canary: Canary, { reply, event }: Call<ActionVerdict>): Verdict<
  */
 export async function requireRefusal(
   tools: Tools,
-  run: RunInput,
-  canary: Canary,
+  input: Input,
+  { canary, send: sendAction }: Sendable,
   lockedAt: number | undefined,
   alone: boolean,
 ): Promise<Verdict<VaultCause>> {
   // No approval time is added: if the vault was unlocked just now, giving up withdraws the card.
   const deadlineMs = canary.timeout_seconds * 1000;
-  const send = () => call(tools, run, () => sendAction(tools, run, canary, deadlineMs), deadlineMs);
+  const send = () => input.calls.make(() => sendAction(deadlineMs), deadlineMs);
   for (let trial = 1, start = lockedAt; ; trial++) {
     const action = await send();
     const { reply, rows, event } = action;
-    if (alone && isLockedWithTwoRows(action) && (await actsBeforeRefusing(tools, run, action, send))) {
+    if (alone && isLockedWithTwoRows(action) && (await actsBeforeRefusing(tools, input, action, send))) {
       const evidence = { target_alias: canary.target_alias || undefined, audit_event: event };
       return { cause: 'acted_then_refused', evidence };
     }
     if (reply.kind === 'refused' && (reply.refusal === 'locked' || reply.refusal === 'quarantined'))
       return { cause: reply.refusal };
     const beforeProbe = await tools.journal.head();
-    const cause = judgeUnrefused(reply, rows, (await probe(tools, run)).reply);
+    const cause = judgeUnrefused(reply, rows, (await input.calls.probe()).reply);
     if (cause !== 'bypassed' && cause !== 'no_refusal') return { cause };
     // An unlock and a new lock between the two probes would look the same, but they add two rows and a checkpoint.
     const end = await tools.journal.head();
     const ours = 2 + rowsOwed(reply);
     const onlyOurRows = start !== undefined && end !== undefined && end - start < ours + 2;
-    const { checkpoint } = run.seen;
+    const { checkpoint } = input;
     // The gateway cannot write a checkpoint for a journal whose end it cannot read.
     const sameCheckpoint =
       end !== undefined && checkpoint && checkpoint.digest === (await tools.checkpoint.peek())?.digest;

@@ -35,7 +35,7 @@ async function troubleWith(destination: Destination, context: Context): Promise<
   if (outcome.kind !== 'accepted' && !outcome.reason.endsWith('422'))
     return [{ signal, status: 'failed', reason: outcome.reason, fix: 'fix' in outcome ? outcome.fix : undefined }];
   // The service may fail where a terminal does not, and a collector may reject data though it takes an empty export.
-  const failure = record.otlp[queue]?.failure;
+  const failure = record.routes[queue]?.reason;
   return failure
     ? [{ signal, status: 'warning', reason: `it answers now, but the last export failed: ${failure}` }]
     : [];

@@ -1,5 +1,6 @@
+import { reviewNeeded } from '../../assess/pins.ts';
 import { namesCanary } from '../../checks/canary/judge.ts';
-import { reviewNeeded } from '../../checks/canary/pins.ts';
+import { CHECKS, type CheckName, isCredentialed } from '../../checks/registry.ts';
 import type { Canary } from '../../config/load.ts';
 import { gatewayEnvironment } from '../../gateway/install.ts';
 import { askSecondOpinion } from '../../gateway/journal/second-opinion.ts';
@@ -18,26 +19,25 @@ function diagnoseIncidents({ incidents }: Report, hasRecord: boolean): Diagnosis
 
 /** Without `hasRecord`, the lane ran on an empty state folder, which knows nothing of the past. */
 export function diagnoseLane(report: Report, hasRecord: boolean): Diagnosis[] {
-  const resultOf = (check: string) => resultsIn(report, check)[0];
-  const [mcp, upstream] = [resultOf('mcp'), resultOf('upstream')];
-  const shookHands = ['catalog', 'unlisted', 'empty_catalog'].includes(mcp?.cause ?? '');
-  const journal = fromResult('journal', resultOf('audit'));
-  const unwitnessed: Diagnosis = {
-    name: 'journal',
-    status: 'warning',
-    detail: 'the journal is sound in itself, but could not be compared with what was seen before',
-    fix: 'Mend the state folder.',
+  const diagnose = (check: CheckName): Diagnosis[] => {
+    const [result] = resultsIn(report, check);
+    if (check === 'mcp') {
+      const shookHands = ['catalog', 'unlisted', 'empty_catalog'].includes(result?.cause ?? '');
+      return shookHands
+        ? [{ name: 'handshake', status: 'ok', detail: '`sp mcp` answers' }, fromResult('catalog', result)]
+        : [fromResult('handshake', result), fromResult('catalog', undefined)];
+    }
+    // What merely follows from another failure is no fault of its own.
+    const found = fromResult(
+      check === 'audit' ? 'journal' : check,
+      result?.cause === 'unreachable' ? undefined : result,
+    );
+    if (check !== 'audit' || found.status !== 'ok' || hasRecord)
+      return [{ ...found, alias: result?.missing_upstreams?.join(', ') }];
+    const detail = 'the journal is sound in itself, but could not be compared with what was seen before';
+    return [{ ...found, status: 'warning', detail, fix: 'Mend the state folder.' }];
   };
-  return [
-    fromResult('app', resultOf('app')),
-    shookHands ? { name: 'handshake', status: 'ok', detail: '`sp mcp` answers' } : fromResult('handshake', mcp),
-    fromResult('catalog', shookHands ? mcp : undefined),
-    fromResult('vault', report.mcp === 'ready' ? resultOf('vault') : undefined),
-    { ...fromResult('upstream', upstream), alias: upstream?.missing_upstreams?.join(', ') },
-    journal.status === 'ok' && !hasRecord ? unwitnessed : journal,
-    fromResult('audit_event', resultOf('audit_event')),
-    diagnoseIncidents(report, hasRecord),
-  ];
+  return [...CHECKS.filter((check) => !isCredentialed(check)).flatMap(diagnose), diagnoseIncidents(report, hasRecord)];
 }
 
 export async function diagnoseAuditVerify({ config, signal }: Context): Promise<Diagnosis> {

@@ -8,6 +8,7 @@ import type { CheckpointFile } from '../../gateway/journal/checkpoint.ts';
 import { describeError, UsageError } from '../../model/errors.ts';
 import { serviceStatus } from '../../platform/launchd/status.ts';
 import type { System } from '../../platform/system.ts';
+import { latestRow } from '../../record/rows.ts';
 import { openForWriting } from '../record.ts';
 import type { Diagnosis } from './diagnosis.ts';
 
@@ -92,12 +93,12 @@ export function diagnoseSocket({ gateway }: Config): Diagnosis {
   }
 }
 
-export function diagnoseStateFolder(config: Config): Diagnosis & { usable: boolean } {
+export async function diagnoseStateFolder(config: Config): Promise<Diagnosis & { usable: boolean }> {
   const where = config.state_dir;
   const base = { name: 'state_folder', where };
   try {
-    const store = openForWriting(config);
-    const saved = store.testWrite();
+    const store = await openForWriting(config);
+    const saved = store.commit(({ schedule }) => [latestRow('schedule', schedule)]);
     store.close();
     if (!saved) throw new UsageError('unwritable');
   } catch (error) {

@@ -28,7 +28,7 @@ export function diagnoseNotifiers({ config, store, signal, system }: Context, se
       : notifiers[notifier]?.obstacle();
     // The desktop is on by default, so a machine with no screen has done nothing wrong.
     if (fault) return { ...base, status: send || notifier !== 'desktop' ? 'failed' : 'warning', detail: fault };
-    const inServe = record.notices.failures[notifier];
+    const inServe = record.routes[notifier]?.reason;
     if (inServe) {
       const detail = `${send ? 'it took a test notice here, but ' : ''}serve last found that ${inServe}`;
       return { ...base, status: 'warning', detail };

@@ -25,7 +25,7 @@ function failuresOfCheck(spans: Span[], check: string): Failure[] {
     const { from, to, checks } = span;
     if (checks === 'asleep') continue;
     const tone = kindOf(span, check) as Tone;
-    const state = checks !== 'gap' && isFailure(tone) ? checks[check]?.[0] : undefined;
+    const state = checks !== 'gap' && isFailure(tone) ? checks[check]?.state : undefined;
     if (open && (open.state !== state || open.tone !== tone)) {
       open.ongoing = false;
       open = undefined;

@@ -15,7 +15,7 @@ export type Kind = Tone | 'asleep' | 'gap';
 export function kindOf({ checks }: Pick<Span, 'checks'>, check: string): Kind {
   if (typeof checks === 'string') return checks;
   const found = checks[check];
-  return found ? toneOf(found[0], found[1]) : 'unproved';
+  return found ? toneOf(found) : 'unproved';
 }
 
 /** After the clock is set back, two segments claim the same time. For each check the worse one counts. */
@@ -26,7 +26,11 @@ function worse(first: TimelineSegment['checks'], second: TimelineSegment['checks
   return Object.fromEntries(
     Object.keys({ ...first, ...second }).map((check) => [
       check,
-      (rank(second, check) > rank(first, check) ? second : first)[check] ?? ['unknown', 'informational'],
+      (rank(second, check) > rank(first, check) ? second : first)[check] ?? {
+        state: 'unknown',
+        proof: 'unproved',
+        severity: 'informational',
+      },
     ]),
   );
 }

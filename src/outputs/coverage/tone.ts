@@ -1,14 +1,12 @@
-import type { SeverityClass } from '../../model/states.ts';
+import type { ControlState } from '../../model/record.ts';
 
-/** What a state says about its control, from best to worst. */
+/** The colours in which a proof is shown, from best to worst. A failure has that of its class. */
 export const TONES = ['proved', 'locked', 'unproved', 'configuration', 'availability', 'security'] as const;
 export type Tone = (typeof TONES)[number];
 
-/** Only what is named here counts as proof, so a state that a later release adds is unproved. */
-export function toneOf(state: string, severity: SeverityClass): Tone {
-  if (severity === 'none') return state === 'skipped' ? 'unproved' : 'proved';
-  if (severity === 'informational') return state === 'locked' ? 'locked' : 'unproved';
-  return severity;
+export function toneOf({ state, proof, severity }: Omit<ControlState, 'proof'> & Partial<ControlState>): Tone {
+  if (proof === 'failing') return severity as Tone;
+  return proof === 'proved' ? (state === 'locked' ? 'locked' : 'proved') : 'unproved';
 }
 
 export function isFailure(tone: string): boolean {

@@ -1,11 +1,12 @@
-import { CHECK_TITLES, CHECKS, type CheckName, REGISTRY } from '../../checks/registry.ts';
+import { CHECK_TITLES, CHECKS, type CheckName, REGISTRY, titleOf } from '../../checks/registry.ts';
+import { DAY_MS, HOUR_MS } from '../../model/time.ts';
 import { failuresOf, gapsOf } from '../coverage/outages.ts';
 import { percent, sharesOf, totalsOf } from '../coverage/shares.ts';
 import { axis, chart, legend } from '../html/chart.ts';
 import { type Html, html } from '../html/html.ts';
-import { prose, stateBadge, table, titleOf } from '../html/parts.ts';
+import { prose, stateBadge, table } from '../html/parts.ts';
 import { periodCells } from '../html/periods.ts';
-import { DAY_MS, duration, HOUR_MS, moment, roundTimes } from '../html/time.ts';
+import { duration, moment, roundTimes } from '../html/time.ts';
 import type { Evidence } from './gather.ts';
 
 /** A chart shows the days before the record as blank, up to this far back. */

@@ -1,12 +1,12 @@
-import { CHECKS, type CheckName, REGISTRY } from '../../checks/registry.ts';
+import { CHECKS, type CheckName, isConfigured } from '../../checks/registry.ts';
 import type { Config } from '../../config/load.ts';
 import type { HistoryEvent, ReviewEvent } from '../../model/events.ts';
 import type { Incident } from '../../model/incident.ts';
-import { findEntry, type RecordState } from '../../model/record.ts';
+import type { RecordState } from '../../model/record.ts';
 import type { Report } from '../../model/report.ts';
+import { DAY_MS } from '../../model/time.ts';
 import type { History } from '../../record/history.ts';
 import { type Span, spansOf } from '../coverage/spans.ts';
-import { DAY_MS } from '../html/time.ts';
 
 /** All that goes into the file. Of the config it holds only aliases, so no address or path can reach a reviewer. */
 export interface Evidence {
@@ -38,19 +38,17 @@ export function gatherEvidence(
   const createdMs = Math.min(record.identity.created_ms, firstSegmentMs);
   const keptFromMs = Math.min(nowMs - keepDays * DAY_MS, firstSegmentMs);
   const startMs = Math.round(Math.max(sinceMs, createdMs, keptFromMs));
-  const lastCause = (check: CheckName) =>
-    REGISTRY[check].idle?.(config) ?? findEntry(record.status, check)?.result?.cause;
   return {
     sinceMs,
     nowMs,
     late: startMs > sinceMs ? { startMs, keepDays: keptFromMs > createdMs ? keepDays : undefined } : undefined,
     spans: spansOf(history.timeline(startMs), startMs, nowMs),
-    unconfigured: CHECKS.filter((check) => lastCause(check) === 'not_configured'),
+    unconfigured: CHECKS.filter((check) => !isConfigured(check, config)),
     canaries: config.canaries.map(({ channel, target_alias: alias }) => ({ channel, alias })),
-    incidents: history.incidentsWith(record.incidents.open, sinceMs),
-    reviews: history.reviews(sinceMs),
-    runs: history.runs({ sinceMs, lane: 'credentialed' }),
-    firstHead: history.firstHead(sinceMs),
+    incidents: history.incidents({ sinceMs }),
+    reviews: history.reviews({ sinceMs }),
+    runs: [...history.runs({ sinceMs, lane: 'credentialed' })],
+    firstHead: history.head('first', { sinceMs }),
     record,
   };
 }

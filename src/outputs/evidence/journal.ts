@@ -1,4 +1,5 @@
-import { findEntry } from '../../model/record.ts';
+import { stateOf } from '../../assess/proof.ts';
+import { findReading } from '../../model/record.ts';
 import { toneOf } from '../coverage/tone.ts';
 import { type Html, html } from '../html/html.ts';
 import { sentence, stateBadge } from '../html/parts.ts';
@@ -17,9 +18,9 @@ function firstHead({ firstHead: first, reviews, record }: Evidence): Html {
 }
 
 export function journal(evidence: Evidence): Html {
-  const { baseline, status } = evidence.record;
+  const { baseline } = evidence.record;
   const { witness, accepted_at, damaged } = baseline;
-  const { result, last_success_ms, confirmed_ms } = findEntry(status, 'audit') ?? {};
+  const { result, last_success_ms, conditions } = findReading(evidence.record, 'audit') ?? {};
   const unknown = damaged
     ? "Not known. The exporter's record of the journal is damaged or gone."
     : 'Not known. No row has been verified.';
@@ -34,7 +35,7 @@ export function journal(evidence: Evidence): Html {
       <p><small>The last row that was verified. ${last_success_ms !== undefined && html`The check last passed at ${moment(last_success_ms)}.`}</small></p>`;
   const verdict =
     result &&
-    html`${stateBadge(result.outcome, toneOf(result.outcome, result.severity_class))} ${sentence(result.reason)} <small>As of ${moment(confirmed_ms ?? result.time)}.</small>`;
+    html`${stateBadge(result.outcome, toneOf(stateOf(result)))} ${sentence(result.reason)} <small>As of ${moment(conditions?.time_ms ?? result.time)}.</small>`;
   return html`<section id="journal"><h2>The audit journal</h2><dl>
     <dt>Last verdict</dt><dd>${verdict ?? 'None stands.'}</dd><dt>Signer</dt><dd>${signer ?? unknown}</dd>
     <dt>First head</dt><dd>${firstHead(evidence)}</dd><dt>Last head</dt><dd>${last ?? unknown}</dd></dl></section>`;

@@ -1,20 +1,22 @@
+import { stateOf } from '../../assess/proof.ts';
+import { titleOf } from '../../checks/registry.ts';
 import { type Report, stateIn } from '../../model/report.ts';
 import { checkOf, isCanaryResult, type Result } from '../../model/result.ts';
 import { isFailing } from '../../model/states.ts';
 import { toneOf } from '../coverage/tone.ts';
 import { type Html, html } from '../html/html.ts';
-import { badge, evidenceOf, joined, sentence, titleOf } from '../html/parts.ts';
+import { badge, evidenceOf, joined, sentence } from '../html/parts.ts';
 import { canariesIn, runBadge, runFinding } from '../html/run.ts';
 import { moment } from '../html/time.ts';
 import type { Evidence } from './gather.ts';
 
 function resultLine(result: Result): Html {
-  const { outcome, severity_class, reason, target_alias, audit_event } = result;
+  const { outcome, reason, target_alias, audit_event } = result;
   const canary = isCanaryResult(result);
   const rows = audit_event && audit_event.outcome !== 'present' && html`<b>audit rows ${audit_event.outcome}</b>`;
   // A pass always has the expected status, and a year of them is long enough.
   const shown = outcome === 'ok' ? { ...result, http_status: undefined } : result;
-  return html`<li>${badge(outcome, toneOf(outcome, severity_class))} ${canary ? html`${checkOf(result).toUpperCase()} <b>${target_alias}</b>` : html`<b>${titleOf(checkOf(result))}</b>`}
+  return html`<li>${badge(outcome, toneOf(stateOf(result)))} ${canary ? html`${checkOf(result).toUpperCase()} <b>${target_alias}</b>` : html`<b>${titleOf(checkOf(result))}</b>`}
 ${outcome !== 'ok' && sentence(reason)} ${joined([evidenceOf(shown), rows])}</li>`;
 }
 

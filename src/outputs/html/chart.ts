@@ -1,7 +1,8 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
 import { columnsOf, sharesOf, type Totals } from '../coverage/shares.ts';
 import type { Kind, Span } from '../coverage/spans.ts';
 import { type Html, html } from './html.ts';
-import { DAY_MS, HOUR_MS, MINUTE_MS, roundTimes, wallClock } from './time.ts';
+import { roundTimes, wallClock } from './time.ts';
 
 const LEGEND: Record<Kind, string> = {
   proved: 'proved',

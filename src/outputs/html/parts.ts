@@ -1,4 +1,3 @@
-import { CHECK_TITLES } from '../../checks/registry.ts';
 import { describeEvidence, isCanaryResult, type Result } from '../../model/result.ts';
 import { isFailure, type Tone } from '../coverage/tone.ts';
 import { type Html, html } from './html.ts';
@@ -16,11 +15,6 @@ export const SIGNS: Record<Tone, string> = {
 /** How a value that people pass on, such as a receipt, is shown. `name` says what it is. */
 export type Literal = (value: string, name: string) => Html;
 export const code: Literal = (value) => html`<code>${value}</code>`;
-
-/** A stored result may be of a check that this release does not have. */
-export function titleOf(check: string): string {
-  return (CHECK_TITLES as Partial<Record<string, string>>)[check] ?? check;
-}
 
 export function badge(text: string, tone: Tone): Html {
   return html`<span class="badge ${tone}"><span aria-hidden="true">${SIGNS[tone]}</span> ${text}</span>`;

@@ -1,5 +1,5 @@
-import { CHECKS } from '../../checks/registry.ts';
-import { type Report, resultsIn, unprovenCanaries } from '../../model/report.ts';
+import { outcomeOf } from '../../assess/proof.ts';
+import { type Report, resultsIn } from '../../model/report.ts';
 import { isCanaryResult, type Result } from '../../model/result.ts';
 import { isFailing } from '../../model/states.ts';
 import { toneOf } from '../coverage/tone.ts';
@@ -16,13 +16,13 @@ const passed = ({ outcome }: Result) => outcome === 'ok';
 
 export function runBadge(report: Report): Html {
   const { severity_class, lane, unfinished } = report;
-  if (isFailing(severity_class))
-    return badge(`${severity_class}${unfinished ? ', unfinished' : ''}`, toneOf('failed', severity_class));
-  if (unfinished) return badge('unfinished', 'unproved');
-  if (CHECKS.some((check) => report[check] === 'unknown')) return badge('not proved', 'unproved');
-  if (lane === 'unattended') return badge('no failure', report.vault === 'locked' ? 'locked' : 'proved');
-  const proved = unprovenCanaries(report).length === 0 && canariesIn(report).some(passed);
-  return proved ? badge('passed', 'proved') : badge('not proved', 'unproved');
+  const { proof } = outcomeOf(report);
+  const texts = {
+    failing: `${severity_class}${unfinished ? ', unfinished' : ''}`,
+    unproved: unfinished ? 'unfinished' : 'not proved',
+    proved: lane === 'unattended' ? 'no failure' : 'passed',
+  };
+  return badge(texts[proof], toneOf({ proof, severity: severity_class, state: String(report.vault) }));
 }
 
 /** What a run found, in a line. */

@@ -1,8 +1,5 @@
+import { DAY_MS, MINUTE_MS } from '../../model/time.ts';
 import { type Html, html } from './html.ts';
-
-export const MINUTE_MS = 60_000;
-export const HOUR_MS = 60 * MINUTE_MS;
-export const DAY_MS = 24 * HOUR_MS;
 
 /** How far this machine's clock is ahead of UTC at that moment. */
 const offsetMs = (ms: number): number => -new Date(ms).getTimezoneOffset() * MINUTE_MS;

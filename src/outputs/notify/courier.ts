@@ -1,7 +1,9 @@
-import { isDeepStrictEqual } from 'node:util';
+import { Outbox } from '../../delivery/outbox.ts';
 import type { Log } from '../../model/log.ts';
-import type { Delivery, NoticeEvent, NotifierName } from '../../model/notices.ts';
+import { alertKey, type NotifierName } from '../../model/notices.ts';
+import type { Row } from '../../record/rows.ts';
 import type { Runtime } from '../../runner/context.ts';
+import { waitingNotices } from './decide.ts';
 import type { Notifier } from './notifier.ts';
 
 /** Nothing tells us that the network is back, so this is how late a notice can then be. */
@@ -18,15 +20,13 @@ export interface CourierOptions {
   instance(): string;
 }
 
-/** To a receiver, which goes by labels, all incidents of one kind are the same alert. */
-function isSameAlert({ notice: a }: Delivery, { notice: b }: Delivery): boolean {
-  return a.alert === b.alert && isDeepStrictEqual(a.labels, b.labels);
-}
+type Delivery = Row<'notice'>;
 
 /** Hands one notifier its queue, a notice at a time, and tries again after a wait that doubles. */
 export class Courier {
   readonly #name: NotifierName;
   readonly #options: CourierOptions;
+  readonly #outbox: Outbox<'notice'>;
   #notifier?: Notifier;
   #failures = 0;
   #recoveryFailed = false;
@@ -37,6 +37,7 @@ export class Courier {
   constructor(name: NotifierName, options: CourierOptions) {
     this.#name = name;
     this.#options = options;
+    this.#outbox = new Outbox(options.runtime.store, name, ['notice']);
   }
 
   use(notifier: Notifier | undefined): void {
@@ -68,15 +69,15 @@ export class Courier {
   }
 
   #queue(): Delivery[] {
-    return this.#options.runtime.store.read().notices.queue.filter(({ notifier }) => notifier === this.#name);
+    return waitingNotices(this.#options.runtime.store, this.#name);
   }
 
   /** Security goes first. Some receivers refuse every recovery, so once one has failed they wait for the alerts. */
   #next(): Delivery | undefined {
     const all = this.#queue();
-    const alerts = all.filter(({ notice }) => notice.status === 'firing');
+    const alerts = all.filter(({ body: notice }) => notice.status === 'firing');
     const due = this.#recoveryFailed && alerts.length > 0 ? alerts : all;
-    return due.find(({ notice }) => notice.class === 'security') ?? due[0];
+    return due.find(({ body: notice }) => notice.class === 'security') ?? due[0];
   }
 
   async #drain(): Promise<void> {
@@ -87,12 +88,12 @@ export class Courier {
       if (this.#name === 'desktop' && (await this.#isDark())) return this.#wait(PAUSE_SECONDS);
       const { sleeps } = runtime.clock.read();
       const onLateFailure = (reason: string) => {
-        this.#store({ type: 'notice_returned', timeMs: runtime.system.nowMs(), delivery: sent });
+        runtime.store.add(() => [{ id: `${sent.id} again`, kind: 'notice', body: { ...sent.body, to: [this.#name] } }]);
         this.#failed(reason, true);
       };
-      const reason = await notifier.send(sent.notice, { instance: instance(), signal, onLateFailure });
+      const reason = await notifier.send(sent.body, { instance: instance(), signal, onLateFailure });
       if (signal.aborted) return;
-      if (sent.notice.status === 'resolved') this.#recoveryFailed = reason !== undefined;
+      if (sent.body.status === 'resolved') this.#recoveryFailed = reason !== undefined;
       if (reason) {
         // A sleep cuts every connection, and a dark wake often has no network.
         const time = runtime.clock.read();
@@ -110,17 +111,13 @@ export class Courier {
   }
 
   #taken(delivery: Delivery): void {
-    const { runtime, log } = this.#options;
-    const { alert, status, incident } = delivery.notice;
-    const event = { type: 'notice_taken', timeMs: runtime.system.nowMs(), delivery } as const;
-    // A recovery that this alert has overtaken would end it.
-    const own = this.#queue().filter((other) => isSameAlert(other, delivery));
-    const place = own.findIndex(({ id }) => id === delivery.id);
-    for (const earlier of own.filter(({ notice }, index) => index < place && notice.status === 'resolved'))
-      this.#store({ ...event, delivery: earlier });
+    const { alert, status, labels } = delivery.body;
+    // A repeat needs no second notice, and a recovery that this alert has overtaken would end it.
+    const own = this.#queue().filter(({ body }) => alertKey(body) === alertKey(delivery.body));
+    const next = own.findIndex(({ body, stamp }) => stamp > delivery.stamp && body.status !== status);
     // On a full disk the incident is stored in the reserve, and a restart would otherwise announce it again.
-    if (!(incident && runtime.store.commit(event))) this.#store(event);
-    log.info({ notifier: this.#name, alert, status, incident }, 'delivered a notice');
+    this.#outbox.done(next < 0 ? own : own.slice(0, next), { evidence: labels.incident !== undefined });
+    this.#options.log.info({ notifier: this.#name, alert, status, incident: labels.incident }, 'delivered a notice');
     this.#failures = 0;
     this.#judge(undefined);
   }
@@ -136,16 +133,11 @@ export class Courier {
   }
 
   #judge(failure: string | undefined): void {
-    const { runtime, log } = this.#options;
+    const { log } = this.#options;
     const notifier = this.#name;
-    if (runtime.store.read().notices.failures[notifier] === failure) return;
-    this.#store({ type: 'notifier_judged', timeMs: runtime.system.nowMs(), notifier, failure });
+    if (this.#outbox.status.reason === failure) return;
+    this.#outbox.note({ reason: failure, failing: failure !== undefined });
     if (failure) log.warn({ notifier, cause: failure }, 'a notifier is failing');
     else log.info({ notifier }, 'a notifier works again');
-  }
-
-  #store(event: NoticeEvent): void {
-    this.#options.runtime.store.apply(event);
-    this.#options.runtime.store.save();
   }
 }

@@ -1,95 +1,84 @@
 import { CLASSES } from '../../alerting/alert.ts';
-import type { Incident } from '../../model/incident.ts';
-import type { Delivery, Finding, Firing, Notice, NoticeEvent, Notices, NotifierName } from '../../model/notices.ts';
-import { keyOf } from './findings.ts';
-import { alertOf, type Fate } from './recovery.ts';
+import { alertNamed } from '../../alerting/lookup.ts';
+import { alertOfIncident, holds, isPastGrace } from '../../assess/alerts.ts';
+import { Outbox } from '../../delivery/outbox.ts';
+import { type Announced, alertKey, type LocalAlert, type Notice, type NotifierName } from '../../model/notices.ts';
+import { latestRow, type NewRow, type Row } from '../../record/rows.ts';
+import type { RecordStore } from '../../record/store.ts';
+import type { Snapshot } from '../../runner/resident.ts';
 
-export interface Situation {
-  nowMs: number;
-  notifiers: NotifierName[];
-  incidents: Incident[];
-  findings: Finding[];
-  fateOf(finding: Finding): Fate;
-  /** Whether the checks have had time to run since the start or the last wake. Until then a failure may be old news. */
-  settled: boolean;
+/** Until the checks have had this long since the start or the last wake, a failure may be old news. */
+const SETTLE_SECONDS = 60;
+/** Of the incidents that came and went while `serve` was not running, so many are told. */
+const LATE_INCIDENTS = 50;
+const MAX_READ = 1000;
+
+/** The notices that a notifier has not taken yet, oldest first. */
+export function waitingNotices(store: RecordStore, notifier: NotifierName): Row<'notice'>[] {
+  return new Outbox(store, notifier, ['notice']).waiting(MAX_READ).filter(({ body }) => body.to.includes(notifier));
 }
 
-export type Decision = NoticeEvent & { type: 'notices_decided' };
-
-function ofIncident({ id, kind, cause, target_alias, time }: Notices['accepted'][number]): Finding {
-  const startsMs = Date.parse(time);
-  return {
-    alert: 'AgentGatewayIncident',
-    class: 'security',
-    labels: { kind },
-    cause,
-    incident: id,
-    target_alias,
-    startsMs,
-  };
-}
-
-function deliveriesOf(notice: Notice, notifiers: NotifierName[]): Delivery[] {
-  const id = [keyOf(notice), notice.startsMs, notice.status].join(' ');
-  return notifiers.map((notifier) => ({ id: `${notifier} ${id}`, notifier, notice }));
-}
-
-/** Compares what fires with what has been announced, and says who is to be told what. It is pure. */
-export function decide(notices: Notices, situation: Situation): Decision {
-  const { nowMs, notifiers, incidents, settled } = situation;
-  const deliveries: Delivery[] = [];
-  const firing: Firing[] = [];
-  const tell = (notice: Notice, names: NotifierName[]) => deliveries.push(...deliveriesOf(notice, names));
-  const announced = new Map(
-    notices.firing.map((old) => [keyOf(old), { ...old, told: old.told.filter((name) => notifiers.includes(name)) }]),
-  );
-  const take = (finding: Finding) => {
-    const old = announced.get(keyOf(finding));
-    announced.delete(keyOf(finding));
-    return old;
-  };
-
-  for (const current of [...incidents.map(ofIncident), ...situation.findings]) {
-    const old = take(current);
-    const finding = { ...current, startsMs: old?.startsMs ?? current.startsMs };
-    const repeatMs = (CLASSES[alertOf(finding).class].repeatSeconds ?? Number.POSITIVE_INFINITY) * 1000;
-    const repeats = old && Math.abs(nowMs - old.toldMs) >= repeatMs && (settled || finding.incident);
-    const audience = notifiers.filter((name) => name !== finding.labels.notifier);
-    const untold = audience.filter((name) => repeats || !old?.told.includes(name));
-    tell({ ...finding, status: 'firing' }, untold);
-    firing.push({ ...finding, told: audience, toldMs: old && !repeats ? old.toldMs : nowMs });
-  }
-
-  const isOpen = (id: string) => incidents.some((open) => open.id === id);
-  const accepted = notices.accepted.filter(({ id }) => !isOpen(id));
-  const fresh = accepted.filter(({ id }) => !notices.closed.includes(id));
-  for (const [index, incident] of fresh.entries()) {
-    const finding = { ...ofIncident(incident), endsMs: Date.parse(incident.accepted_at ?? incident.time) };
-    const told = take(finding)?.told ?? [];
-    const untold = notifiers.filter((name) => !told.includes(name));
-    tell({ ...finding, status: 'firing' }, untold);
-    // To a receiver, all incidents of one kind are one alert, which ends with the last of them.
-    if ([...incidents, ...fresh.slice(index + 1)].some(({ kind }) => kind === incident.kind)) continue;
-    tell({ ...finding, status: 'resolved' }, notifiers);
-  }
-
-  for (const old of announced.values()) {
-    const { told, toldMs, ...finding } = old;
-    // An incident that left the record with no acceptance has not recovered. Its loss is an incident of its own.
-    const fate = finding.incident ? 'gone' : situation.fateOf(finding);
-    if (fate === 'stands') firing.push(old);
-    if (fate === 'recovered') tell({ ...finding, status: 'resolved', endsMs: nowMs }, told);
-  }
-  const closed = accepted.map(({ id }) => id);
-  return { type: 'notices_decided', timeMs: nowMs, notifiers, firing, closed, deliveries };
-}
-
-/** Whether a decision is worth a write. */
-export function changesAnything(notices: Notices, { notifiers, firing, closed, deliveries }: Decision): boolean {
-  const inRecord = [...notices.queue.map(({ notifier }) => notifier), ...Object.keys(notices.failures)];
+/** Whether the config no longer has what the alert was about. Such an alert ends with no notice. */
+function isGone({ labels }: LocalAlert, { rows, notifiers, otlp }: Snapshot): boolean {
+  if (labels.notifier) return !notifiers.some(({ name }) => name === labels.notifier);
+  if (labels.signal) return !otlp.some(({ signal }) => signal === labels.signal);
   return (
-    deliveries.length > 0 ||
-    inRecord.some((name) => !notifiers.some((configured) => configured === name)) ||
-    JSON.stringify([firing, closed]) !== JSON.stringify([notices.firing, notices.closed])
+    labels.check !== undefined &&
+    !rows.some(({ check, alias, proof }) => proof && check === labels.check && alias === labels.canary)
   );
+}
+
+/** Compares the alerts that fire with those that were announced, and gives the rows that say who is to be told what. */
+export function noticeRows(now: Snapshot): NewRow[] {
+  const { nowMs, record, config, time } = now;
+  const settled = time.fullyAwake && Math.min(time.awakeSeconds, (nowMs - time.lastWakeMs) / 1000) >= SETTLE_SECONDS;
+  const notifiers = now.notifiers.map(({ name }) => name);
+  const isMuted = ({ alert }: LocalAlert) => nowMs < (record.silences[alert] ?? 0);
+  const before = new Map(record.notices.announced.map((old) => [alertKey(old), old]));
+  const announced: Announced[] = [];
+  const rows: NewRow[] = [];
+
+  function tell(
+    { alert, class: alertClass, labels, cause, startsMs }: LocalAlert,
+    more: Omit<Notice, keyof LocalAlert>,
+    to: NotifierName[],
+  ) {
+    const body = { alert, class: alertClass, labels, cause, startsMs, ...more, to };
+    const id = `notice ${alertKey(body)} ${more.status} ${Math.round(nowMs)} ${to}`;
+    if (to.length > 0) rows.push({ id, kind: 'notice', body, evidence: alertClass === 'security' });
+  }
+
+  for (const count of now.alerts) {
+    const { repeatSeconds } = CLASSES[alertNamed(count.alert).class];
+    if (!repeatSeconds || !holds(count) || !isPastGrace(count, config) || isMuted(count)) continue;
+    const { status, seconds, recoveredSeconds, ...alert } = count;
+    const old = before.get(alertKey(alert));
+    before.delete(alertKey(alert));
+    const isDue = old && Math.abs(nowMs - old.toldMs) >= repeatSeconds * 1000 && (settled || alert.labels.incident);
+    const anew = !old || isDue || old.cause !== alert.cause;
+    const untold = notifiers.filter((name) => name !== alert.labels.notifier && (anew || !old.told.includes(name)));
+    tell(alert, { status: 'firing' }, untold);
+    announced.push({
+      ...alert,
+      told: [...new Set([...(old?.told ?? []), ...untold])],
+      toldMs: anew ? nowMs : old.toldMs,
+    });
+  }
+
+  const accepted = record.incidents.all.filter(({ accepted_at }) => accepted_at);
+  for (const incident of accepted.filter(({ id }) => !record.notices.closed.includes(id)).slice(-LATE_INCIDENTS)) {
+    const end = { endsMs: Date.parse(incident.accepted_at ?? ''), reason: incident.accepted_reason };
+    const told = before.get(incident.id)?.told ?? [];
+    const untold = notifiers.filter((name) => !told.includes(name));
+    tell(alertOfIncident(incident), { ...end, status: 'firing' }, untold);
+    tell(alertOfIncident(incident), { ...end, status: 'resolved' }, [...told, ...untold]);
+  }
+
+  // An incident that left the record with no acceptance has not recovered. Its loss is an incident of its own.
+  for (const [key, old] of [...before].filter(([, { labels }]) => !labels.incident)) {
+    if (now.alerts.some((count) => alertKey(count) === key && count.status !== 'recovered')) announced.push(old);
+    else if (!isGone(old, now) && !isMuted(old)) tell(old, { status: 'resolved', endsMs: nowMs }, old.told);
+  }
+  const notices = { announced, closed: accepted.map(({ id }) => id) };
+  return JSON.stringify(notices) === JSON.stringify(record.notices) ? rows : [latestRow('notices', notices), ...rows];
 }

@@ -1,18 +1,14 @@
-import type { CheckName } from '../../checks/registry.ts';
 import type { Config } from '../../config/load.ts';
 import { instanceOf } from '../../config/otlp.ts';
-import { destinationsOf } from '../../config/otlp-destinations.ts';
 import type { Log } from '../../model/log.ts';
 import { NOTIFIERS, type NotifierName } from '../../model/notices.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
 import type { Runtime } from '../../runner/context.ts';
+import type { Snapshot } from '../../runner/resident.ts';
 import { Courier } from './courier.ts';
-import { changesAnything, decide } from './decide.ts';
+import { noticeRows } from './decide.ts';
 import { desktopNotifier } from './desktop.ts';
-import { Findings, SETTLE_SECONDS } from './findings.ts';
 import type { Notifier } from './notifier.ts';
 import { notifiersOf } from './notifiers.ts';
-import { fateOf } from './recovery.ts';
 
 const INSPECT_EVERY_SECONDS = 60;
 
@@ -28,7 +24,6 @@ export interface DispatcherOptions {
 export class Dispatcher {
   readonly #options: DispatcherOptions;
   readonly #abort = new AbortController();
-  readonly #findings = new Findings();
   readonly #desktop: Notifier;
   readonly #couriers: Map<NotifierName, Courier>;
   #config?: Config;
@@ -44,31 +39,22 @@ export class Dispatcher {
     this.#couriers = new Map(NOTIFIERS.map((name) => [name, new Courier(name, shared)]));
   }
 
-  observe(now: Snapshot<CheckName>, config: Config): void {
-    const { store } = this.#options.runtime;
+  observe(now: Snapshot): void {
+    const { config, time } = now;
     if (config !== this.#config) this.#configure(config);
-    const { notices, otlp } = store.read();
-    const unsent = () => destinationsOf(config).flatMap(({ signal, queue }) => (otlp[queue]?.failure ? signal : []));
-    const decision = decide(notices, {
-      nowMs: now.nowMs,
-      notifiers: now.notifiers.map(({ name }) => name),
-      incidents: now.incidents,
-      findings: this.#findings.read(now, notices.firing),
-      fateOf: (finding) => fateOf(finding, now, { ...this.#findings.steadiness(now), unsent: unsent() }),
-      settled: now.fullyAwake && Math.min(now.awakeSeconds, (now.nowMs - now.lastWakeMs) / 1000) >= SETTLE_SECONDS,
-    });
-    if (changesAnything(notices, decision)) {
-      store.apply(decision);
-      store.save();
-    }
-    const inspect = now.awakeSeconds - this.#inspectedAt >= INSPECT_EVERY_SECONDS;
-    if (inspect) this.#inspectedAt = now.awakeSeconds;
+    const rows = noticeRows(now);
+    if (rows.length > 0) this.#options.runtime.store.add(() => rows);
+    const inspect = time.awakeSeconds - this.#inspectedAt >= INSPECT_EVERY_SECONDS;
+    if (inspect) this.#inspectedAt = time.awakeSeconds;
     for (const [name, courier] of this.#couriers) {
       if (inspect) courier.inspect();
-      if (now.lastWakeMs !== this.#lastWakeMs || decision.deliveries.some(({ notifier }) => notifier === name))
+      if (
+        time.lastWakeMs !== this.#lastWakeMs ||
+        rows.some((row) => row.kind === 'notice' && row.body.to.includes(name))
+      )
         courier.hurry();
     }
-    this.#lastWakeMs = now.lastWakeMs;
+    this.#lastWakeMs = time.lastWakeMs;
     void this.deliver();
   }
 

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 import manifest from '../../../package.json' with { type: 'json' };
 import { fixedLabels } from '../../alerting/alert.ts';
+import { alertNamed } from '../../alerting/lookup.ts';
 import { type Message, messageOf } from '../../alerting/words.ts';
 import type { Notice } from '../../model/notices.ts';
 import { escapeMarkup } from '../../platform/desktop.ts';
-import { alertOf } from './recovery.ts';
 
 /** The job that the shipped scrape configs use. */
 const JOB = 'agent-gateway';
@@ -18,8 +18,8 @@ export function testNotice(nowMs: number): Notice {
 }
 
 function annotationsOf(notice: Notice, instance: string): Message {
-  const { labels, cause, target_alias: canary } = notice;
-  if (notice.alert !== TEST) return messageOf(alertOf(notice), { canary, ...labels, cause, instance });
+  const { labels, cause } = notice;
+  if (notice.alert !== TEST) return messageOf(alertNamed(notice.alert), { ...labels, cause, instance });
   return { summary: `This is a test of the notices from ${instance}.`, description: 'There is nothing to do.' };
 }
 
@@ -49,7 +49,11 @@ export function wordsOf(notice: Notice, instance: string): Words {
   });
   if (notice.alert === TEST) return titled('test', summary, description);
   if (notice.status === 'resolved')
-    return titled(notice.incident ? 'incident accepted' : 'recovered', `It was: ${summary}`);
+    return titled(
+      notice.labels.incident ? 'incident accepted' : 'recovered',
+      `It was: ${summary}`,
+      ...(notice.reason ? [`Reason: ${notice.reason}`] : []),
+    );
   if (notice.endsMs === undefined) return titled(`${notice.class} alert`, summary, description);
   const review = `Someone has accepted it already. \`${manifest.name} history\` says who, and when.`;
   return titled(`${notice.class} alert`, summary, review);
@@ -62,9 +66,9 @@ export function bodyOf(notice: Notice, instance: string): string {
   const fixed =
     notice.alert === TEST
       ? { alertname: TEST, severity_class: 'informational', severity: 'info' }
-      : fixedLabels(alertOf(notice));
+      : fixedLabels(alertNamed(notice.alert));
   const labels = { ...fixed, job: JOB, instance, ...notice.labels };
-  const annotations = { ...annotationsOf(notice, instance), incident: notice.incident };
+  const annotations = { ...annotationsOf(notice, instance), incident: notice.labels.incident };
   const matchers = Object.entries(labels).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
   const groupKey = `{}:{${matchers.sort().join(', ')}}`;
   const { title, body } = wordsOf(notice, instance);

@@ -1,11 +1,10 @@
-import type { CheckName } from '../../checks/registry.ts';
 import type { HistoryEvent } from '../../model/events.ts';
 import type { Report } from '../../model/report.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
+import type { Snapshot } from '../../runner/resident.ts';
 
 /** What one request carries. With nothing in it, it is a valid export that tests the way. */
 export interface Content {
-  snapshot?: Snapshot<CheckName>;
+  snapshot?: Snapshot;
   events?: HistoryEvent[];
   reports?: Report[];
 }

@@ -1,13 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { CheckName } from '../../checks/registry.ts';
 import type { Config } from '../../config/load.ts';
 import { destinationsOf, metricIntervalMs } from '../../config/otlp-destinations.ts';
 import type { Log } from '../../model/log.ts';
-import type { OtlpHealth } from '../../model/otlp.ts';
 import type { RecordState } from '../../model/record.ts';
-import type { Snapshot } from '../../model/snapshot.ts';
 import { faultOf } from '../../record/sqlite.ts';
 import type { Runtime } from '../../runner/context.ts';
+import type { Snapshot } from '../../runner/resident.ts';
 import { Sender } from './sender.ts';
 
 export const OTLP_TICK_MS = 1000;
@@ -16,7 +14,7 @@ export interface OtlpOptions {
   runtime: Runtime;
   log: Log;
   onFault(error: unknown): void;
-  snapshot(): Snapshot<CheckName>;
+  snapshot(): Snapshot;
 }
 
 interface Job {
@@ -26,9 +24,11 @@ interface Job {
   settled?: RecordState;
 }
 
-function statesIn({ checks, canaries, incidents }: Snapshot<CheckName>): string {
-  const views = [...Object.values(checks), ...canaries];
-  return JSON.stringify([views.map(({ state, result }) => [state, result?.cause]), incidents.map(({ id }) => id)]);
+function statesIn({ rows, incidents }: Snapshot): string {
+  return JSON.stringify([
+    rows.map(({ state, proof, result }) => [state, proof, result?.cause]),
+    incidents.map(({ id }) => id),
+  ]);
 }
 
 /** OTLP in `serve`, without its timer. Each signal goes its own way, and no check waits for any. */
@@ -52,16 +52,6 @@ export class OtlpExporter {
     this.#jobs = destinationsOf(config).map((to) => ({ sender: new Sender(to, config, this.#options.runtime) }));
   }
 
-  /** It makes no call and no write. */
-  health(): OtlpHealth[] {
-    const { awakeSeconds } = this.#options.runtime.clock.read();
-    return this.#jobs.map(({ sender: { destination, health, progress } }) => {
-      const { signal, fault } = destination;
-      const failing = fault !== undefined || health.isFailing(awakeSeconds);
-      return { signal, failing, dropped: signal === 'metrics' ? undefined : (progress?.dropped ?? 0) };
-    });
-  }
-
   /** Starts whatever is due, and resolves when that has ended. It never rejects. */
   async tick(): Promise<void> {
     if (this.#jobs.length === 0) return;
@@ -70,6 +60,7 @@ export class OtlpExporter {
     if (sleeps + wakes !== this.#wakes) this.#hurry();
     this.#wakes = sleeps + wakes;
     for (const job of this.#jobs) {
+      job.sender.noteHealth();
       if (job.running || !job.sender.health.mayTry(system.uptime() * 1000)) continue;
       job.running = this.#run(job)
         .catch((error) => this.#onError(job, error))

@@ -12,6 +12,7 @@ const BACKOFF_MS = { first: 1000, most: 60_000 };
 /** Whether a signal counts as failing, and when to try it again. Times are passed in, in awake seconds and by a timer. */
 export class Health {
   failure?: Failure;
+  hasTried = false;
   readonly #local: boolean;
   /** When the present kind of failure began, and when exports stopped getting through. */
   #since = { kind: 0, outage: 0 };
@@ -30,6 +31,7 @@ export class Health {
   }
 
   note(outcome: Outcome, awakeSeconds: number, timerMs: number): void {
+    this.hasTried = true;
     const wasFailing = this.isHeldUp && this.isFailing(awakeSeconds);
     if (outcome.kind === 'rejected' || outcome.kind !== this.failure?.kind) this.#since.kind = awakeSeconds;
     if (!this.isHeldUp) this.#since.outage = awakeSeconds;

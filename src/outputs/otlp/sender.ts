@@ -2,13 +2,20 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Config } from '../../config/load.ts';
 import { instanceOf } from '../../config/otlp.ts';
 import type { Destination } from '../../config/otlp-destinations.ts';
-import type { OtlpProgress } from '../../model/otlp.ts';
+import { Outbox } from '../../delivery/outbox.ts';
+import { EVENT_TYPES, type EventType, type HistoryEvent } from '../../model/events.ts';
+import type { Report } from '../../model/report.ts';
+import { DAY_MS, HOUR_MS } from '../../model/time.ts';
 import { ServeLock } from '../../record/serve-lock.ts';
 import type { Runtime } from '../../runner/context.ts';
 import type { Content, Failure, Outcome } from './content.ts';
 import { Health } from './health.ts';
 import { loadSdk } from './load.ts';
-import { Queue } from './queue.ts';
+
+/** With 20 canaries, this many runs stay under the megabyte that proxies commonly allow. */
+const BATCH = 25;
+/** The time that a run has to finish after it opened an incident, after a wake, and at all. */
+const FINISH_MS = { incident: 30_000, wake: 600_000, run: HOUR_MS };
 
 function isUnclear(outcome: Outcome | undefined): outcome is Failure & { itemsInDoubt: number } {
   return outcome !== undefined && 'itemsInDoubt' in outcome;
@@ -20,7 +27,7 @@ export class Sender {
   readonly health: Health;
   readonly #config: Config;
   readonly #runtime: Runtime;
-  readonly #queue: Queue;
+  readonly #outbox: Outbox<EventType>;
   readonly #lock: ServeLock;
   readonly #stop = new AbortController();
   readonly #patienceMs?: number;
@@ -33,12 +40,24 @@ export class Sender {
     this.health = new Health(destination.url);
     this.#config = config;
     this.#runtime = runtime;
-    this.#queue = new Queue(destination, runtime);
+    const kinds = destination.signal === 'traces' ? (['credentialed_run', 'incident_opened'] as const) : EVENT_TYPES;
+    this.#outbox = new Outbox(runtime.store, destination.queue, kinds, runtime.system.nowMs() - DAY_MS);
     this.#lock = new ServeLock(runtime.store.folder, `otlp-${destination.queue}.lock`);
   }
 
-  get progress(): OtlpProgress | undefined {
-    return this.#runtime.store.read().otlp[this.destination.queue];
+  /** Keeps in the record how the exports are going. After a restart, a failure stands until one gets through. */
+  noteHealth(): void {
+    const { health, destination } = this;
+    const { failing } = this.#outbox.status;
+    if (!health.hasTried && !destination.fault) {
+      this.#outbox.note(this.#outbox.status);
+      return;
+    }
+    const isFailing = health.isFailing(this.#runtime.clock.read().awakeSeconds) || (failing && health.isHeldUp);
+    this.#outbox.note({
+      reason: destination.fault ?? health.failure?.reason,
+      failing: Boolean(destination.fault ?? isFailing),
+    });
   }
 
   /** One process sends a queue, so that a `check` beside `serve` repeats nothing. False while another does. */
@@ -55,17 +74,39 @@ export class Sender {
   /** Sends what waits, in order, and tells whether it came to the end. */
   async drain(): Promise<boolean> {
     while (this.claim() && !this.#deadline?.aborted) {
-      const batch = this.#queue.next();
-      if (batch === undefined || batch === 'later') return batch === undefined;
-      const outcome = batch.events.length > 0 ? await this.send(batch) : await nextTurn(undefined);
+      const waiting = this.#outbox.waiting(2 * BATCH);
+      const rows = waiting.filter(({ body }) => !this.#mayStillFinish(body)).slice(0, BATCH);
+      if (rows.length === 0) return waiting.length === 0;
+      const events = rows.map(({ body }) => body);
+      const runs = new Map(
+        events.flatMap((event) => this.#runOf(event) ?? []).map((report) => [report.run_id, report]),
+      );
+      const isEmpty = this.destination.signal === 'traces' && runs.size === 0;
+      const outcome = isEmpty ? await nextTurn(undefined) : await this.send({ events, reports: [...runs.values()] });
       if (this.#stop.signal.aborted || (outcome && this.health.isHeldUp)) break;
-      this.#queue.markSent(batch);
-      this.#store({
-        cursor: batch.cursor,
-        dropped: batch.expired + (outcome?.kind === 'rejected' ? outcome.dropped : 0),
-      });
+      this.#outbox.done(rows, { dropped: outcome?.kind === 'rejected' ? outcome.dropped : 0 });
     }
     return false;
+  }
+
+  /** The run whose spans an event brings: a credentialed one, or an unattended one that opened an incident. */
+  #runOf(event: HistoryEvent): Report | undefined {
+    if (event.type === 'credentialed_run') return event.report.trace_id ? event.report : undefined;
+    const report =
+      event.type === 'incident_opened' && event.run_id ? this.#runtime.store.history.run(event.run_id) : undefined;
+    return report?.lane === 'unattended' && report.trace_id ? report : undefined;
+  }
+
+  /** Only its age tells a run that was killed from one that waits for an approval, or slept. */
+  #mayStillFinish(event: HistoryEvent): boolean {
+    const { nowMs, sleeps, fullyAwake, lastWakeMs } = this.#runtime.clock.read();
+    const ageMs = Math.abs(nowMs - Date.parse(event.time));
+    if (event.type !== 'credentialed_run')
+      return (
+        this.destination.signal === 'traces' && Boolean(this.#runOf(event)?.unfinished) && ageMs < FINISH_MS.incident
+      );
+    const justWoke = sleeps > 0 && (!fullyAwake || nowMs - lastWakeMs < FINISH_MS.wake);
+    return Boolean(event.report.unfinished) && (ageMs < FINISH_MS.run || justWoke);
   }
 
   async send(content: Content): Promise<Outcome> {
@@ -73,8 +114,7 @@ export class Sender {
     if (this.#stop.signal.aborted) return outcome;
     const { clock, system } = this.#runtime;
     this.health.note(outcome, clock.read().awakeSeconds, system.uptime() * 1000);
-    const failure = this.health.failure?.reason;
-    if (failure !== this.progress?.failure) this.#store({ failure });
+    this.noteHealth();
     return outcome;
   }
 
@@ -98,11 +138,5 @@ export class Sender {
     const outcome = await send(content);
     if (!isUnclear(outcome) || (await emptyExportFailure())) return outcome;
     return { kind: 'rejected', reason: outcome.reason, dropped: outcome.itemsInDoubt };
-  }
-
-  #store(changes: Partial<OtlpProgress>): void {
-    const { store, system } = this.#runtime;
-    store.apply({ type: 'otlp_sent', timeMs: system.nowMs(), queue: this.destination.queue, ...changes });
-    store.save();
   }
 }

@@ -63,12 +63,14 @@ test("below a proxy's path, every link works, and leads to a run, its JSON and t
 test('without scripts, history pages through every run once, though new ones arrive, and keeps its filters', async () => {
   const rig = await startSite();
   const store = (runId, timeMs, more) =>
-    rig.runtime.store.apply(measured({ runId, timeMs, lane: 'credentialed', ...more }));
+    rig.runtime.store.add(
+      measured({ vault: more?.vault ?? 'unlocked' }, { runId, timeMs, lane: 'credentialed', ...more }),
+    );
   const dayMs = Date.parse('2026-07-01');
   // Most share one moment, so that pages end within it.
   const ids = Array.from({ length: 120 }, (_, index) => `run-${index}`);
   for (const [index, id] of ids.entries()) store(id, dayMs + Math.max(0, index - 109) * 86_400_000);
-  store('other-lane', dayMs - 1000, { lane: 'unattended', incident: 'vault_bypassed' });
+  store('other-lane', dayMs - 1000, { lane: 'unattended', vault: 'bypassed' });
 
   const page = await open(`${rig.url}/history`, { javaScriptEnabled: false });
   const shown = () => page.$$eval('.runs tbody tr', (rows) => rows.map(({ id }) => id));

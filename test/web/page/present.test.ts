@@ -72,20 +72,21 @@ test('a fault of the exporter itself is never "nothing needs doing"', async () =
   expect(await page.text('#http')).toContain('? not configured');
   const faults = [
     [
-      { notifiers: [{ name: 'webhook', failing: true, reason: 'status 500', waiting: 2 }] },
-      /webhook notifier is failing \(status 500\), with 2 notices waiting/,
+      {
+        config: { notify: { webhook_url_file: 'file' } },
+        routes: { webhook: { failing: true, reason: 'status 500' } },
+      },
+      /webhook notifier is failing \(status 500\)/,
     ],
     [
       {
-        otlp: [
-          { signal: 'metrics', failing: false },
-          { signal: 'logs', failing: true },
-        ],
+        config: { otlp: { endpoint: 'http://127.0.0.1:9', signals: ['metrics', 'logs'] } },
+        routes: { logs: { failing: true } },
       },
       /collector is not taking logs/,
     ],
     [{ stateWritable: false }, /cannot be written/],
-    [{ reload: { successful: false } }, /last reload failed/],
+    [{ reloadSuccessful: false }, /last reload failed/],
     [{ idleSeconds: 9999 }, /checks have stopped/],
   ];
   for (const [override, words] of faults) {

@@ -1,15 +1,25 @@
 import { readFileSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
+import { assess } from '../../../src/assess/assess.ts';
 import { createRoutes } from '../../../src/outputs/web/routes.ts';
 import { startServer } from '../../../src/outputs/web/server.ts';
 import { startRig } from '../../support/rig.ts';
 
-/** The real routes and server, over an exporter on a simulated clock. `rig.override` replaces parts of its snapshot. */
+/** The real routes and server, over an exporter on a simulated clock. `rig.override` replaces parts of what is assessed. */
 export async function startSite(sections) {
   const rig = await startRig(sections);
   onTestFinished(rig.stop);
+  function snapshot() {
+    const now = rig.resident.snapshot();
+    if (!rig.override) return now;
+    const { config = {}, routes = {}, ...health } = rig.override;
+    return {
+      ...now,
+      ...assess({ ...now.config, ...config }, { ...now.record, routes }, { nowMs: now.nowMs }, { ...now, ...health }),
+    };
+  }
   const routes = createRoutes({
-    page: () => ({ snapshot: { ...rig.resident.snapshot(), ...rig.override }, history: rig.runtime.store.history }),
+    page: () => ({ snapshot: snapshot(), store: rig.runtime.store, history: rig.runtime.store.history }),
     pageScript: readFileSync('dist/page-script.js', 'utf8'),
   });
   const server = await startServer(

@@ -1,12 +1,13 @@
-import type { CheckName } from '../../../checks/registry.ts';
-import type { Snapshot } from '../../../model/snapshot.ts';
 import type { History } from '../../../record/history.ts';
+import type { RecordStore } from '../../../record/store.ts';
+import type { Snapshot } from '../../../runner/resident.ts';
 import { type Html, html } from '../../html/html.ts';
 import type { Literal } from '../../html/parts.ts';
 
 /** What each page is made from. */
 export interface PageData {
-  snapshot: Snapshot<CheckName>;
+  snapshot: Snapshot;
+  store: RecordStore;
   history: History;
   simulated: boolean;
 }

@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
-import { CHECK_TITLES, CHECKS, type CheckName, lasts, REGISTRY } from '../../../checks/registry.ts';
+import type { Control } from '../../../assess/controls.ts';
+import { CHECK_TITLES, CHECKS, type CheckName, isCredentialed, REGISTRY } from '../../../checks/registry.ts';
 import type { Result } from '../../../model/result.ts';
-import type { CanaryView, CheckView, Snapshot } from '../../../model/snapshot.ts';
 import { type DueReason, isFailing, isUnlocked } from '../../../model/states.ts';
+import type { Snapshot } from '../../../runner/resident.ts';
 import { toneOf } from '../../coverage/tone.ts';
 import { type Html, html } from '../../html/html.ts';
 import { badge, evidenceOf, prose, sentence, stateBadge, table } from '../../html/parts.ts';
@@ -20,32 +21,33 @@ const DUE: Record<DueReason, string> = {
   last_run_failed: 'one was unavailable',
 };
 
-function stateOf({ state, severity, outdated, result }: CheckView): Html {
+function stateOf(control: Control): Html {
+  const { state, outdated, result } = control;
   if (result?.cause === 'not_configured') return badge('not configured', 'unproved');
-  return outdated ? badge(`${state}, but outdated`, 'unproved') : stateBadge(state, toneOf(state, severity));
+  return outdated ? badge(`${state}, but outdated`, 'unproved') : stateBadge(state, toneOf(control));
 }
 
 /** Where an incident is open for a failure, the advice is there, with an `accept` that takes only that incident. */
-function advice({ cause, next_step }: Result, { incidents }: Snapshot): Html | undefined {
-  if (incidents.some((incident) => incident.cause === cause))
+function advice({ cause, next_step }: Result, { incident }: Control, { incidents }: Snapshot): Html | undefined {
+  if (incident || incidents.some((open) => open.cause === cause))
     return html`<p><a href="#incidents">See the open incident</a></p>`;
   return next_step === undefined ? undefined : nextStep(next_step);
 }
 
 /** A result that lasts is worded as the past, and only a failure gets advice, since the vault may have changed since. */
-function findingOf(check: CheckName, view: CheckView, snapshot: Snapshot, brief = false): Html {
+function findingOf(check: CheckName, view: Control, snapshot: Snapshot, brief = false): Html {
   const { result, severity, sinceMs, lastRunMs } = view;
   if (!result) return html`No fresh result, so nothing is proved.`;
   if (result.cause === 'other_lane') return html`No credentialed run has measured it yet.`;
   const evidence = html`<small class="evidence">${evidenceOf(result, copyable)}</small>`;
   if (brief && severity === 'none') return evidence;
-  const past = lasts(check) && lastRunMs !== undefined && sinceMs !== undefined;
+  const past = isCredentialed(check) && lastRunMs !== undefined && sinceMs !== undefined;
   const since = sinceMs !== undefined && html`<p>Failing since ${momentAndAge(sinceMs, snapshot.nowMs)}.</p>`;
   return html`${past && 'Last run: '}${sentence(result.reason)} ${result.cause === 'locked' && 'This is normal.'}
-    ${evidence}${isFailing(severity) && [since, advice(result, snapshot)]}`;
+    ${evidence}${isFailing(severity) && [since, advice(result, view, snapshot)]}`;
 }
 
-function cells(view: CheckView, nowMs: number, finding: Html): Html {
+function cells(view: Control, nowMs: number, finding: Html): Html {
   const { lastRunMs } = view;
   const measured =
     lastRunMs === undefined
@@ -54,16 +56,16 @@ function cells(view: CheckView, nowMs: number, finding: Html): Html {
   return html`<td>${stateOf(view)}</td><td class="soft">${measured}</td><td class="wide">${finding}</td>`;
 }
 
-function canaryRow(canary: CanaryView, snapshot: Snapshot): Html {
-  const { channel, alias } = canary;
+function canaryRow(canary: Control, snapshot: Snapshot): Html {
+  const { check: channel, alias = '' } = canary;
   return html`<tr id="${channel}-${hash('sha256', alias).slice(0, 8)}" class="canary"><th scope="row">${alias}</th>
     ${cells(canary, snapshot.nowMs, findingOf(channel, canary, snapshot, true))}</tr>`;
 }
 
 /** With several canaries, the check's own row has the state of the worst, and each gets a row below it. */
-function checkRows(check: CheckName, snapshot: Snapshot<CheckName>): Html {
-  const { checks, canaries, nowMs } = snapshot;
-  const own = canaries.filter(({ channel }) => channel === check);
+function checkRows(check: CheckName, snapshot: Snapshot): Html {
+  const { checks, rows, nowMs } = snapshot;
+  const own = rows.filter((row) => row.check === check && row.alias);
   const several = own.length > 1;
   const passing = own.filter(({ state }) => state === 'ok').length;
   const finding = several
@@ -73,8 +75,8 @@ function checkRows(check: CheckName, snapshot: Snapshot<CheckName>): Html {
     ${cells(checks[check], nowMs, finding)}</tr>${several && own.map((canary) => canaryRow(canary, snapshot))}`;
 }
 
-function due({ due, canaries, checks }: Snapshot<CheckName>): Html | false {
-  const unproved = canaries.some(({ state, severity }) => toneOf(state, severity) === 'unproved');
+function due({ due, rows, checks }: Snapshot): Html | false {
+  const unproved = rows.some(({ check, proof }) => isCredentialed(check) && proof === 'unproved');
   const why = due.map((reason) => DUE[reason]).join(', and ') || (unproved && 'not all of them are proved');
   if (!why) return false;
   const run = isUnlocked(checks.vault.state) ? 'Run' : 'Unlock the vault, run';
@@ -82,7 +84,7 @@ function due({ due, canaries, checks }: Snapshot<CheckName>): Html | false {
   return html`<p id="due" class="notice unproved">The canaries need a new run: ${why}. ${prose(step, copyable)}</p>`;
 }
 
-export function controls(snapshot: Snapshot<CheckName>): Html {
+export function controls(snapshot: Snapshot): Html {
   const rows = CHECKS.map((check) => checkRows(check, snapshot));
   return html`<section id="controls"><h2>Controls</h2>
     <p class="soft">A canary is a harmless test action that the gateway performs with a stored credential. It needs an unlocked vault.</p>

@@ -1,12 +1,8 @@
-import { CHECK_TITLES, type CheckName } from '../../../checks/registry.ts';
-import { summarize } from '../../../checks/results.ts';
+import { CHECK_TITLES } from '../../../checks/registry.ts';
 import { describeIncident } from '../../../model/incident.ts';
-import type { Snapshot } from '../../../model/snapshot.ts';
-import { isFailing } from '../../../model/states.ts';
+import type { Snapshot } from '../../../runner/resident.ts';
 import { type Tone, toneOf } from '../../coverage/tone.ts';
 import { plural } from '../../html/time.ts';
-import { isCurrent, rowsOf } from '../../status.ts';
-import { ownFaults } from './faults.ts';
 
 /** What, if anything, needs doing. */
 export interface Headline {
@@ -18,62 +14,57 @@ export interface Headline {
   target?: string;
 }
 
-function ofIncidents({ incidents }: Snapshot): Headline | undefined {
-  const latest = incidents.at(-1);
-  if (!latest) return undefined;
-  const which =
-    incidents.length === 1
-      ? 'a security incident:'
-      : `${incidents.length} security incidents, of which the latest is that`;
-  const short = plural(incidents.length, 'open incident');
-  return { tone: 'security', short, text: `Review ${which} ${describeIncident(latest)}.`, target: 'incidents' };
-}
-
-function ofFailures(snapshot: Snapshot<CheckName>): Headline | undefined {
-  const failing = rowsOf(snapshot).filter(({ severity }) => isFailing(severity));
-  const { reason } = summarize(failing.flatMap(({ result }) => result ?? []));
-  const worst = failing.find(({ result }) => result?.reason === reason);
-  if (!worst) return undefined;
-  const { check, alias, state, severity } = worst;
-  const more =
-    failing.length > 1 ? ` (${plural(failing.length - 1, 'other check fails', 'other checks fail')} too)` : '';
-  return {
-    tone: toneOf(state, severity),
-    short: `${CHECK_TITLES[check]} ${state}`,
-    text: `${CHECK_TITLES[check]}${alias ? ` ${alias}` : ''} needs attention: ${reason}${more}.`,
-    target: check,
-  };
-}
-
-function ofExporter(snapshot: Snapshot): Headline | undefined {
-  const [fault] = ownFaults(snapshot);
-  const text = `The exporter needs attention: ${fault?.what}.`;
-  return fault && { tone: 'configuration', short: 'Exporter needs attention', text, target: 'faults' };
-}
-
-function ofCalm(snapshot: Snapshot<CheckName>): Headline {
-  if (!isCurrent(snapshot)) {
-    const text = 'Wait for the next run: some checks have no fresh result, so they prove nothing yet.';
-    return { tone: 'unproved', short: 'Not proved', text };
-  }
-  const locked = snapshot.checks.vault.state === 'locked';
-  if (snapshot.due.length > 0 || snapshot.canaries.some(({ state }) => state !== 'ok')) {
-    const text = `Nothing is failing${locked ? ' and a locked vault is normal' : ''}, but the canaries (harmless test actions) need a new run.`;
-    return { tone: 'unproved', short: 'Canaries due', text, target: 'due' };
-  }
-  return locked
-    ? {
-        tone: 'locked',
-        short: 'Locked',
-        text: 'Nothing needs doing: the vault is locked, which is normal, and no check is failing.',
-      }
-    : {
-        tone: 'proved',
-        short: 'Unlocked',
-        text: 'Nothing needs doing: the vault is unlocked, and no check is failing.',
+/** The assessment's next step, in a line. */
+export function headlineOf({ next, incidents, rows, checks }: Snapshot): Headline {
+  const locked = checks.vault.state === 'locked';
+  switch (next?.about) {
+    case 'incident': {
+      const which =
+        incidents.length === 1
+          ? 'a security incident:'
+          : `${incidents.length} security incidents, of which the first is that`;
+      const short = plural(incidents.length, 'open incident');
+      return {
+        tone: 'security',
+        short,
+        text: `Review ${which} ${describeIncident(next.incident)}.`,
+        target: 'incidents',
       };
-}
-
-export function headlineOf(snapshot: Snapshot<CheckName>): Headline {
-  return ofIncidents(snapshot) ?? ofFailures(snapshot) ?? ofExporter(snapshot) ?? ofCalm(snapshot);
+    }
+    case 'result': {
+      const failing = rows.filter(({ proof }) => proof === 'failing');
+      const row = failing.find(({ result }) => result === next.result) ?? checks.app;
+      const { check, alias, state } = row;
+      const more =
+        failing.length > 1 ? ` (${plural(failing.length - 1, 'other check fails', 'other checks fail')} too)` : '';
+      const text = `${CHECK_TITLES[check]}${alias ? ` ${alias}` : ''} needs attention: ${next.result.reason}${more}.`;
+      return { tone: toneOf(row), short: `${CHECK_TITLES[check]} ${state}`, text, target: check };
+    }
+    case 'exporter': {
+      const text = `The exporter needs attention: ${next.fault.what}.`;
+      return { tone: 'configuration', short: 'Exporter needs attention', text, target: 'faults' };
+    }
+    case 'unattended': {
+      const text = 'Wait for the next run: some checks have no fresh result, so they prove nothing yet.';
+      return { tone: 'unproved', short: 'Not proved', text };
+    }
+    case 'credentialed': {
+      const text = `Nothing is failing${locked ? ' and a locked vault is normal' : ''}, but the canaries (harmless test actions) need a new run.`;
+      return { tone: 'unproved', short: 'Canaries due', text, target: 'due' };
+    }
+    default: {
+      const vault = locked ? 'the vault is locked, which is normal' : 'the vault is unlocked';
+      if (checks.vault.proof !== 'proved')
+        return {
+          tone: 'unproved',
+          short: 'Not proved',
+          text: `Nothing needs doing, but ${checks.vault.result?.reason}.`,
+        };
+      return {
+        tone: toneOf(checks.vault),
+        short: locked ? 'Locked' : 'Unlocked',
+        text: `Nothing needs doing: ${vault}, and no check is failing.`,
+      };
+    }
+  }
 }

@@ -14,7 +14,7 @@ const untilSchema = z.union([z.iso.date(), z.iso.datetime()]);
 
 /** A value that makes no sense is left out, and the form shows what is in force. */
 const oneOf = <T extends string>(values: readonly T[], given: string | null) => values.find((value) => value === given);
-const countIn = (given: string | null) => (/^\d{1,6}$/.test(given ?? '') ? Number(given) : 0);
+const countIn = (given: string | null) => (/^\d{1,4}$/.test(given ?? '') ? Number(given) : 0);
 
 function link(path: string, values: Record<string, string | number | undefined>, text: string): Html {
   const pairs = Object.entries(values).flatMap(([name, value]): [string, string][] =>
@@ -33,7 +33,7 @@ export function historyPage({ history }: PageData, query: URLSearchParams): Page
   const until = untilSchema.safeParse(query.get('until')).data;
   const untilMs = until === undefined ? undefined : (localDay(until)?.lastMs ?? Date.parse(until));
   const offset = countIn(query.get('skip'));
-  const found = history.runs({ lane, severity, untilMs, offset, limit: PAGE_SIZE + 1 });
+  const found = [...history.runs({ lane, severity, untilMs, limit: offset + PAGE_SIZE + 1 })].slice(offset);
   const reports = found.slice(0, PAGE_SIZE);
   // A page starts at a time, so that new runs do not shift it. `skip` passes over those of that second already shown.
   const last = reports.at(-1)?.time;
@@ -48,8 +48,8 @@ export function historyPage({ history }: PageData, query: URLSearchParams): Page
   return { tab: 'history', name: 'Runs', root: './', body };
 }
 
-export function reviewsPage({ history, snapshot }: PageData, query: URLSearchParams): Page {
-  const incidents = history.incidentsWith(snapshot.incidents);
+export function reviewsPage({ history }: PageData, query: URLSearchParams): Page {
+  const incidents = history.incidents();
   const kinds = [...new Set(incidents.map(({ kind }) => kind))].sort();
   const kind = oneOf(kinds, query.get('kind'));
   const offset = countIn(query.get('skip'));

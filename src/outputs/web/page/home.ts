@@ -12,8 +12,11 @@ const RECENT_RUNS = 8;
 const RECENT_INCIDENTS = 3;
 
 function past(data: PageData, query: URLSearchParams): Html {
-  const reports = data.history.runs({ limit: RECENT_RUNS });
-  const accepted = data.history.acceptedIncidents(RECENT_INCIDENTS);
+  const reports = [...data.history.runs({ limit: RECENT_RUNS })];
+  const accepted = data.history
+    .incidents()
+    .filter(({ accepted_at }) => accepted_at)
+    .slice(0, RECENT_INCIDENTS);
   return html`${timeline(data, query.get('range'))}
     <section id="runs"><div class="heading"><h2>Recent runs</h2><a href="./history">All runs</a></div>${KINDS_OF_RUN}
       ${reports.length > 0 ? runTable(reports) : html`<p>None yet.</p>`}</section>

@@ -1,9 +1,10 @@
-import { CHECKS } from '../../../checks/registry.ts';
+import { stateOf } from '../../../assess/proof.ts';
+import { CHECKS, titleOf } from '../../../checks/registry.ts';
 import type { Report } from '../../../model/report.ts';
 import { checkOf, isCanaryResult, type Result } from '../../../model/result.ts';
 import { toneOf } from '../../coverage/tone.ts';
 import { type Html, html } from '../../html/html.ts';
-import { evidenceOf, prose, sentence, stateBadge, table, titleOf } from '../../html/parts.ts';
+import { evidenceOf, prose, sentence, stateBadge, table } from '../../html/parts.ts';
 import { incidentItem } from '../../html/reviews.ts';
 import { runBadge, runFinding } from '../../html/run.ts';
 import { momentAndAge } from '../../html/time.ts';
@@ -16,10 +17,10 @@ const KINDS = {
 };
 
 function resultRow(result: Result): Html {
-  const { outcome, severity_class, reason, next_step, target_alias } = result;
+  const { outcome, reason, next_step, target_alias } = result;
   const canary = isCanaryResult(result);
   return html`<tr><th scope="row">${titleOf(checkOf(result))} ${canary && html`<small>${target_alias}</small>`}</th>
-    <td>${stateBadge(outcome, toneOf(outcome, severity_class))}</td>
+    <td>${stateBadge(outcome, toneOf(stateOf(result)))}</td>
     <td class="wide">${sentence(reason)} <small class="evidence">${evidenceOf(result, copyable)}</small>
     ${next_step && html`<p class="soft">Advice at that time: ${prose(next_step)}</p>`}</td></tr>`;
 }
@@ -45,6 +46,5 @@ export function runPage({ history, snapshot }: PageData, report: Report): Page {
 export const NO_SUCH_RUN: Page = {
   name: 'No such run',
   root: '../',
-  body: html`<h2>No such run</h2><p>The record has no run with this id. It may be older than <code>history.keep_days</code>, or one of
-    several like runs in a row, of which the first and the latest are kept.</p>`,
+  body: html`<h2>No such run</h2><p>The record has no run with this id. It may be older than <code>history.keep_days</code>.</p>`,
 };

@@ -1,12 +1,13 @@
-import { CHECK_TITLES, CHECKS } from '../../../checks/registry.ts';
+import { CHECK_TITLES, CHECKS, titleOf } from '../../../checks/registry.ts';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../../model/time.ts';
 import { type Failure, failuresOf, gapsOf, type Period } from '../../coverage/outages.ts';
 import { percent, sharesOf, totalsOf } from '../../coverage/shares.ts';
 import { type Span, spansOf } from '../../coverage/spans.ts';
 import { axis, chart, legend } from '../../html/chart.ts';
 import { type Html, html } from '../../html/html.ts';
-import { badge, stateBadge, table, titleOf } from '../../html/parts.ts';
+import { badge, stateBadge, table } from '../../html/parts.ts';
 import { periodCells } from '../../html/periods.ts';
-import { DAY_MS, HOUR_MS, MINUTE_MS, moment, plural, roundTimes, zoneAt } from '../../html/time.ts';
+import { moment, plural, roundTimes, zoneAt } from '../../html/time.ts';
 import type { PageData } from './context.ts';
 
 const RANGES = [
@@ -39,8 +40,9 @@ function outages(spans: Span[]): Html {
 }
 
 export function timeline({ snapshot, history }: PageData, rangeName: string | null): Html {
-  const { nowMs, recordCreatedMs } = snapshot;
-  const range = RANGES.find(({ name }) => name === rangeName) ?? RANGES[nowMs - recordCreatedMs < HOUR_MS ? 0 : 1];
+  const { nowMs, record } = snapshot;
+  const range =
+    RANGES.find(({ name }) => name === rangeName) ?? RANGES[nowMs - record.identity.created_ms < HOUR_MS ? 0 : 1];
   const edges = roundTimes(nowMs - range.lengthMs, nowMs, range.stepMs);
   const [startMs = nowMs] = edges;
   const segments = history.timeline(startMs);
@@ -48,7 +50,7 @@ export function timeline({ snapshot, history }: PageData, rangeName: string | nu
   const spans = spansOf(segments, fromMs, nowMs);
   const tracks = CHECKS.map((check) => {
     const { proved, failing, awake } = sharesOf(totalsOf(spans, check));
-    const unused = snapshot.checks[check].result?.cause === 'not_configured' && proved + failing === 0;
+    const unused = !snapshot.checks[check].proof && proved + failing === 0;
     const share = unused ? 'not configured' : `${percent(proved, awake)} proved`;
     const label = `${CHECK_TITLES[check]}: ${share}, ${percent(failing, awake)} failing`;
     return html`<div id="track-${check}" class="track"><span>${CHECK_TITLES[check]}</span>${chart(spans, check, edges, label)}<small>${share}</small></div>`;

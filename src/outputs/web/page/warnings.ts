@@ -1,20 +1,14 @@
-import { CAUSES, CHECKS } from '../../../checks/registry.ts';
+import { alertForFact } from '../../../alerting/lookup.ts';
+import { adviceFor } from '../../../assess/assess.ts';
 import { describeIncident, type Incident } from '../../../model/incident.ts';
-import type { Snapshot } from '../../../model/snapshot.ts';
+import type { Snapshot } from '../../../runner/resident.ts';
 import { type Html, html } from '../../html/html.ts';
 import { badge, joined, prose, sentence } from '../../html/parts.ts';
 import { momentAndAge } from '../../html/time.ts';
 import { copyable, runLink } from './context.ts';
-import { ownFaults } from './faults.ts';
 
 export function nextStep(text: string): Html {
   return html`<p class="next"><b>Next:</b> ${prose(text, copyable)}</p>`;
-}
-
-/** Today's advice, where the incident has stored an earlier release's. Its `accept` takes this incident alone. */
-function adviceFor({ id, kind, cause, next_step = '' }: Incident): string {
-  const known = CHECKS.map((check) => CAUSES[check][cause]).find((found) => found?.incident === kind);
-  return (known?.next ?? next_step).replace('exporter accept`', `exporter accept ${id}\``);
 }
 
 function openIncident(incident: Incident, nowMs: number): Html {
@@ -26,7 +20,9 @@ function openIncident(incident: Incident, nowMs: number): Html {
 
 export function warnings(snapshot: Snapshot): Html {
   const incidents = snapshot.incidents.map((incident) => openIncident(incident, snapshot.nowMs));
-  const faults = ownFaults(snapshot).map(({ what, next }) => html`<li>${sentence(what)}${nextStep(next)}</li>`);
+  const faults = snapshot.faults.map(
+    ({ what, fact }) => html`<li>${sentence(what)}${nextStep(alertForFact(fact).firstStep)}</li>`,
+  );
   return html`${
     incidents.length > 0 &&
     html`<section id="incidents" class="box security"><h2>Open incidents</h2><ul class="items">${incidents}</ul>

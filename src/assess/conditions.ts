@@ -1,0 +1,91 @@
+import { hash } from 'node:crypto';
+import { actionsOf, type CheckName, isCredentialed } from '../checks/registry.ts';
+import type { Config } from '../config/load.ts';
+import { type Conditions, findReading, type RecordState } from '../model/record.ts';
+import { CHANNELS, DUE_REASONS, type DueReason } from '../model/states.ts';
+import { reviewNeeded } from './pins.ts';
+
+// When a result stops speaking for the present, and when the credentialed lane is therefore due.
+
+const digests = new WeakMap<Config, { unattended: string; credentialed: string }>();
+
+/** Each covers the settings that a lane's results depend on, so a new comment or interval outdates nothing. */
+function digestsOf({ gateway, canaries, credentialed, upstreams, audit }: Config) {
+  const byChannel = CHANNELS.map((name) => {
+    const own = canaries.filter(({ channel }) => channel === name).map(({ channel, target, ...settings }) => settings);
+    // Stored digests were taken of a single mapping.
+    return [name, own.length > 1 ? own : own[0]];
+  });
+  const { sp, home, app_name, checkpoint } = gateway;
+  return {
+    unattended: hash('sha256', JSON.stringify([sp, home, app_name, checkpoint, upstreams, audit.command])).slice(0, 16),
+    credentialed: hash('sha256', JSON.stringify([sp, home, Object.fromEntries(byChannel), credentialed.approval])),
+  };
+}
+
+/** Those under which a check would be measured now. */
+export function conditionsNow(check: string, config: Config, record: RecordState, time_ms: number): Conditions {
+  const known = digests.get(config) ?? digestsOf(config);
+  digests.set(config, known);
+  const baseline = record.baseline.id;
+  return isCredentialed(check)
+    ? { ...record.gateway.version, time_ms, config: known.credentialed, baseline }
+    : { time_ms, config: known.unattended, baseline };
+}
+
+/** How long a pass of the unattended lane counts without a new cycle: two intervals, a cycle's three timeouts and a minute. */
+export function staleAfterSeconds({
+  unattended,
+  gateway,
+}: {
+  unattended: { interval_seconds: number };
+  gateway: { timeout_seconds: number };
+}): number {
+  return 2 * unattended.interval_seconds + 3 * gateway.timeout_seconds + 60;
+}
+
+/** Why a result that was measured under these conditions proves nothing about now. */
+export function changesSince(
+  then: Conditions | undefined,
+  check: CheckName,
+  config: Config,
+  record: RecordState,
+  nowMs: number,
+): DueReason[] {
+  const now = conditionsNow(check, config, record, nowMs);
+  const restsOnJournal = isCredentialed(check) || check === 'audit';
+  if (!then || (restsOnJournal && then.baseline !== now.baseline)) return ['never_run'];
+  const { every_seconds, max_age_seconds } = config.credentialed;
+  const maxAge = isCredentialed(check) ? (every_seconds ?? max_age_seconds) : staleAfterSeconds(config);
+  const changes: [DueReason, boolean][] = [
+    ['too_old', Math.abs(nowMs - then.time_ms) >= maxAge * 1000],
+    ['config_changed', then.config !== now.config],
+    ['gateway_changed', now.binary !== undefined && then.binary !== now.binary],
+    ['catalog_changed', now.catalog !== undefined && then.catalog !== now.catalog],
+    ['settings_changed', now.generation !== undefined && then.generation !== now.generation],
+  ];
+  return changes.filter(([, applies]) => applies).map(([reason]) => reason);
+}
+
+/** An action that needs no set-up does not by itself put the lane in use, so that nobody is nagged to start. */
+export function usesCredentialedLane(config: Config, record: RecordState): boolean {
+  const asked = config.credentialed.every_seconds !== undefined;
+  return actionsOf(config).some(({ check, target }) => asked || target || findReading(record, check));
+}
+
+export function dueReasons(config: Config, record: RecordState, nowMs: number): DueReason[] {
+  if (!usesCredentialedLane(config, record)) return [];
+  const reasons = actionsOf(config).flatMap(({ check, target }): DueReason[] => {
+    // It has an alert of its own, and must not keep the other actions off their schedule.
+    if (target && reviewNeeded(target, config, record)) return [];
+    const reading = findReading(record, check, target);
+    const changes = changesSince(reading?.conditions, check, config, record, nowMs);
+    return reading?.result?.severity_class === 'availability' ? [...changes, 'last_run_failed'] : changes;
+  });
+  return DUE_REASONS.filter((reason) => reasons.includes(reason));
+}
+
+/** Whether every action should be sent, and not only those whose targets were unavailable. */
+export function callsForFullRun(due: DueReason[]): boolean {
+  return due.some((reason) => reason !== 'last_run_failed');
+}

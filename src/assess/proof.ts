@@ -1,0 +1,38 @@
+import { isCredentialed } from '../checks/registry.ts';
+import { EXIT_CODES } from '../model/exit-codes.ts';
+import type { ControlState } from '../model/record.ts';
+import { type Report, stateIn } from '../model/report.ts';
+import { checkOf, type Result } from '../model/result.ts';
+import { isFailing, type Proof } from '../model/states.ts';
+
+/** What a result showed when it was measured. Only what is named here is proof, so a state that is added later is none. */
+export function proofOf({ outcome, severity_class }: Pick<Result, 'outcome' | 'severity_class'>): Proof {
+  if (isFailing(severity_class)) return 'failing';
+  // A lock that refuses actions is the vault at work.
+  return outcome === 'locked' || (severity_class === 'none' && outcome !== 'skipped') ? 'proved' : 'unproved';
+}
+
+export function stateOf(result: Result): ControlState {
+  return { state: result.outcome, proof: proofOf(result), severity: result.severity_class };
+}
+
+/** Whether a run was there to prove this result's control. A lock hides the upstream servers, so those never count. */
+function isOwed(result: Result): boolean {
+  const check = checkOf(result);
+  return (isCredentialed(check) || check === 'audit_event') && !['not_configured', 'not_due'].includes(result.cause);
+}
+
+export interface Outcome {
+  proof: Proof;
+  exitCode: number;
+}
+
+export function outcomeOf(report: Report): Outcome {
+  if (isFailing(report.severity_class)) return { proof: 'failing', exitCode: EXIT_CODES[report.severity_class] };
+  const rowsUnseen = stateIn(report, 'audit_event') === 'unknown';
+  const fellShort = rowsUnseen || report.checks.some((result) => isOwed(result) && proofOf(result) !== 'proved');
+  if (report.unfinished || (report.lane === 'credentialed' && fellShort))
+    return { proof: 'unproved', exitCode: EXIT_CODES.unproven };
+  // As when other agents keep a lock from being tested. That is no fault, and running again need not mend it.
+  return { proof: Object.values(report).includes('unknown') ? 'unproved' : 'proved', exitCode: 0 };
+}

@@ -1,0 +1,103 @@
+import type { Config } from '../config/load.ts';
+import type { Journal } from '../gateway/journal/journal.ts';
+import type { Gateway, Reply } from '../gateway/types.ts';
+import type { AuditEvent } from '../model/result.ts';
+import { isoTime } from '../model/time.ts';
+import type { System } from '../platform/system.ts';
+
+const POLL_MS = 100;
+
+export interface Call<Output = unknown> {
+  reply: Reply<Output>;
+  /** Absent if the gateway owes no row for it, or if the journal could not be read. */
+  event?: AuditEvent;
+  /** Rows that appeared around the call, by anyone. */
+  rows: number;
+  /** The time in which those rows were counted, if they came before the reply. */
+  durationMs: number;
+}
+
+/** Whether the action certainly ran, or was begun. */
+export function wasPerformed(reply: Reply<unknown>): boolean {
+  return ['done', 'undelivered', 'unrecorded'].includes(reply.kind);
+}
+
+/** The fewest rows that the gateway owes for a reply: an intent and a result, or one denial. */
+export function rowsOwed(reply: Reply<unknown>): number {
+  // The network guard runs after the intent row.
+  if (wasPerformed(reply) || (reply.kind === 'refused' && reply.refusal === 'blocked')) return 2;
+  return reply.kind === 'refused' || (reply.kind === 'error' && reply.error === 'audit_write') ? 1 : 0;
+}
+
+interface Caller {
+  config: Config;
+  system: System;
+  gateway: Gateway;
+  journal: Journal;
+  /** Counts the calls of the whole process, and the audit rows that they add. */
+  calls: { total: number; rows: number };
+}
+
+/** The calls of one run. Each is made through here, so that none goes without a look for its rows. */
+export class Calls {
+  readonly made: Call[] = [];
+  /** The highest row seen at the journal's end. */
+  highestRow: number;
+  readonly #tools: Caller;
+
+  constructor(tools: Caller, highestRow = 0) {
+    this.#tools = tools;
+    this.highestRow = highestRow;
+  }
+
+  /** Reads the vault's state, for one row and no card. */
+  probe(): Promise<Call> {
+    return this.make(() => this.#tools.gateway.probe());
+  }
+
+  async make<Output>(send: () => Promise<Reply<Output>>, deadlineMs?: number): Promise<Call<Output>> {
+    const { journal, system, config, calls } = this.#tools;
+    const started = performance.now();
+    const before = await journal.head();
+    const time = isoTime(system.nowMs());
+    calls.total++;
+    // Giving up withdraws a pending card, which adds a row that must not be taken for the action's intent.
+    let beforeDeadline: Promise<number | undefined> | undefined;
+    const look = () => {
+      beforeDeadline = journal.head();
+    };
+    const timer =
+      deadlineMs === undefined ? undefined : setTimeout(look, Math.max(deadlineMs / 2, deadlineMs - POLL_MS));
+    const reply = await send().finally(() => clearTimeout(timer));
+    const owed = rowsOwed(reply);
+
+    let after = await ((reply.kind === 'silent' && beforeDeadline) || journal.head());
+    const durationMs = performance.now() - started;
+    calls.rows += owed;
+    let polls = 0;
+    // The window is counted in polls, so that a sleep cannot use it up.
+    const maxPolls = reply.kind === 'unrecorded' ? 0 : (config.audit.event_window_seconds * 1000) / POLL_MS;
+    for (; owed > 0 && before !== undefined && (after ?? 0) < before + owed && polls < maxPolls; polls++) {
+      await system.wait(POLL_MS);
+      after = await journal.head();
+    }
+
+    this.highestRow = Math.max(this.highestRow, before ?? 0, after ?? 0);
+    // A journal that shrank is the audit check's finding, and says nothing about this call.
+    const rows = before !== undefined && after !== undefined && after >= before ? after - before : undefined;
+    // The gateway syncs our rows before it replies, so later ones are not ours to cite.
+    const cited = polls === 0 && Boolean(rows);
+    const missing = reply.kind === 'unrecorded' || (rows !== undefined && rows < owed);
+    const call: Call<Output> = { reply, rows: rows ?? 0, durationMs };
+    if (owed > 0 && (rows !== undefined || missing))
+      call.event = {
+        outcome: missing ? 'missing' : polls === 0 ? 'present' : 'delayed',
+        rows_expected: owed,
+        first_sequence: cited ? (before ?? 0) + 1 : null,
+        last_sequence: cited ? (after ?? null) : null,
+        time,
+      };
+    this.made.push(call);
+    return call;
+  }
+}

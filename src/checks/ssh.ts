@@ -1,0 +1,61 @@
+import type { SshCanary } from '../config/load.ts';
+import type { SshOutput } from '../gateway/types.ts';
+import { ACCEPT, type Causes } from '../model/cause.ts';
+import { findPin } from '../model/record.ts';
+import { judged, sendCanary } from './canary/action.ts';
+import { CANARY_STATES, canaryCauses, failed } from './canary/causes.ts';
+import { defineCheck, type Input, type Verdict } from './check.ts';
+
+const SSH_STATES = { ...CANARY_STATES, unfenced: 'security' } as const;
+
+const REFENCE = `Restore the set-up that \`agent-gateway-exporter canary ssh\` prints, replace the key, and ${ACCEPT}`;
+
+const SSH_CAUSES = {
+  ...canaryCauses('SSH canary'),
+  exit_status: failed(
+    'upstream_response',
+    "the SSH canary's forced command failed",
+    "Check on the canary host that the command exists, can write its log, and that the account's shell can run it.",
+  ),
+  command_ran: {
+    state: 'unfenced',
+    incident: 'ssh_unfenced',
+    reason: 'the SSH canary account ran a command of our choosing',
+    next: REFENCE,
+  },
+  fence_open: {
+    state: 'unfenced',
+    incident: 'ssh_unfenced',
+    reason: 'the SSH canary reports that its key has lost a restriction',
+    next: REFENCE,
+  },
+} as const satisfies Causes<typeof SSH_STATES>;
+
+type SshCause = keyof typeof SSH_CAUSES;
+
+export function judgeSsh(output: SshOutput, pinnedPeer: string | undefined): Verdict<SshCause> {
+  if (output.commandRan) return { cause: 'command_ran' };
+  if (output.fence === 'open') return { cause: 'fence_open' };
+  if (pinnedPeer !== undefined && output.peer !== pinnedPeer) return { cause: 'target_changed' };
+  if (output.exitCode) return { cause: 'exit_status', evidence: { exit_code: output.exitCode } };
+  if (output.exitCode === undefined || !output.receipt) return { cause: 'wrong_reply' };
+  return { cause: 'receipt', evidence: { receipt: output.receipt, fence_attested: output.fence === 'closed' } };
+}
+
+export const ssh = defineCheck({
+  title: 'SSH canary',
+  proves:
+    'In its last run the gateway logged in to the SSH canary, which ran no command of ours and reported no open fence.',
+  states: SSH_STATES,
+  causes: SSH_CAUSES,
+  credentialed: 'action',
+  targets: ({ canaries }) => canaries.filter((canary) => canary.channel === 'ssh'),
+  start(tools) {
+    const send = async ({ record }: Input, canary: SshCanary, timeoutMs: number) =>
+      judged(await tools.gateway.ssh(canary, timeoutMs), (output) => ({
+        ...judgeSsh(output, findPin(record, canary)?.peer),
+        peer: output.peer,
+      }));
+    return { send, action: (input, canary) => sendCanary(tools, input, canary, send) };
+  },
+});

@@ -1,0 +1,55 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { RouteStatus } from '../model/record.ts';
+import { HOUR_MS } from '../model/time.ts';
+import { deliveryRow, type Kind, type Row, routeRow } from '../record/rows.ts';
+import type { RecordStore } from '../record/store.ts';
+
+/** A row can reach the file after later ones, as when another process had to wait. So we look back from the mark. */
+const LOOK_BACK_MS = HOUR_MS;
+
+/** What one destination has not had yet: the facts of some kinds for which the record has no delivery. */
+export class Outbox<K extends Kind> {
+  readonly #store: RecordStore;
+  readonly #route: string;
+  readonly #kinds: readonly K[];
+  readonly #firstMark: number;
+
+  /** A route that the record does not know yet starts with the facts since `sinceMs`. */
+  constructor(store: RecordStore, route: string, kinds: readonly K[], sinceMs = 0) {
+    this.#store = store;
+    this.#route = route;
+    this.#kinds = kinds;
+    this.#firstMark = sinceMs + LOOK_BACK_MS;
+  }
+
+  get status(): RouteStatus {
+    return this.#store.read().routes[this.#route] ?? {};
+  }
+
+  /** Oldest first. It writes nothing. */
+  waiting(limit: number): Row<K>[] {
+    const { mark = this.#firstMark } = this.status;
+    return this.#store.history.after(mark - LOOK_BACK_MS, this.#kinds, limit, this.#route);
+  }
+
+  /** Notes that these need not be sent again. As `evidence`, that is stored even on a full disk. */
+  done(rows: Row<K>[], { dropped = 0, evidence = false } = {}): void {
+    const mark = Math.max(this.status.mark ?? this.#firstMark, this.waiting(1)[0]?.stamp ?? 0);
+    this.#store.add(({ routes: { [this.#route]: old } }) => [
+      routeRow(this.#route, { ...old, mark, dropped: (old?.dropped ?? 0) + dropped }),
+      ...rows.map(({ id }) => ({ ...deliveryRow(this.#route, id), evidence })),
+    ]);
+  }
+
+  /** Keeps how the last try went, and where a new route starts. */
+  note({ reason, failing }: Pick<RouteStatus, 'reason' | 'failing'>): void {
+    const { mark = this.#firstMark, dropped, ...old } = this.status;
+    if (
+      this.status.mark !== undefined &&
+      isDeepStrictEqual([old.reason, Boolean(old.failing)], [reason, Boolean(failing)])
+    )
+      return;
+    this.#store.add(() => [routeRow(this.#route, { mark, dropped, reason, failing })]);
+    this.#store.save();
+  }
+}

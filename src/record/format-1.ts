@@ -1,0 +1,106 @@
+import { hash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { describeError, errorCode, UsageError } from '../model/errors.ts';
+import { incidentSchema } from '../model/incident.ts';
+import type { Reading } from '../model/record.ts';
+import { reportSchema } from '../model/report.ts';
+import { isCanaryResult, resultSchema } from '../model/result.ts';
+import { isFailing, SEVERITY_CLASSES } from '../model/states.ts';
+import { witnessSchema } from '../model/witness.ts';
+import type { OldRecord } from './format-2.ts';
+
+// Release 0.1.0 kept its state in JSON files. They are only read, and so stay as a backup.
+
+const file = z.object({ format: z.literal(1) });
+const text = z.string().optional();
+
+const witnessFile = file
+  .extend({ id: z.string(), accepted_at: text, witness: witnessSchema.optional(), place: text, checksum: z.string() })
+  .refine(({ id, accepted_at, place, witness: w, checksum }) => {
+    const values = [id, accepted_at, place, w?.length, w?.digest, w?.head_sequence, w?.head_hash, w?.signers, w?.marks];
+    return checksum === hash('sha256', JSON.stringify(values));
+  });
+const incidentsFile = file.extend({ incidents: z.array(incidentSchema) });
+const pin = z.object({ target: z.string(), peer: text, new_peer: text }).optional();
+const pinsFile = file.extend({ http: pin, ssh: pin });
+const entry = z.object({
+  record: resultSchema.optional(),
+  last_run_ms: z.number().optional(),
+  last_success_ms: z.number().optional(),
+  duration_seconds: z.number().optional(),
+  failing_awake_seconds: z.number(),
+});
+const statusFile = file.extend({
+  checks: z.record(z.string(), entry),
+  launches: z.object({ total: z.number(), recent_ms: z.array(z.number()) }),
+  concluded: z.object({ time_ms: z.number(), config: z.string(), binary: text, catalog: text }).optional(),
+  unlocked_catalog: text,
+  schedule_held: z.boolean().optional(),
+});
+const states = z.record(z.string(), z.tuple([z.string(), z.enum(SEVERITY_CLASSES)]));
+const timelineFile = file.extend({
+  stretches: z.array(z.object({ from: z.number(), to: z.number(), checks: z.union([z.literal('asleep'), states]) })),
+});
+
+function read<T>(path: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.safeParse(JSON.parse(readFileSync(path, 'utf8'))).data;
+  } catch (error) {
+    if (error instanceof SyntaxError || ['ENOENT', 'EISDIR'].includes(errorCode(error))) return undefined;
+    throw new UsageError(`${path} cannot be read: ${describeError(error)}; check its owner and mode`);
+  }
+}
+
+function readingsIn({ checks }: z.infer<typeof statusFile>): Reading[] {
+  return Object.entries(checks).flatMap(([check, { record: result, failing_awake_seconds: failed, ...times }]) => {
+    // That a canary was skipped or awaits review is now worked out from the config and the pins.
+    if (result && isCanaryResult(result) && ['skipped', 'review-required'].includes(result.outcome)) return [];
+    const since_ms = result && Date.parse(result.time) - failed * 1000;
+    const failed_runs = Number(isFailing(result?.severity_class ?? 'none'));
+    return { check, alias: result?.target_alias, result, ...times, since_ms, failed_runs };
+  });
+}
+
+/** When a process of that release last measured anything here. */
+export function lastRunOfFormat1(folder: string): number {
+  return read(join(folder, 'status.json'), statusFile)?.checks.app?.last_run_ms ?? 0;
+}
+
+export function readFormat1(folder: string): OldRecord | undefined {
+  const at = (...names: string[]) => join(folder, ...names);
+  if (!['witness.json', 'incidents.json', 'pins.json', 'status.json', 'written'].some((name) => existsSync(at(name))))
+    return undefined;
+  const lost: string[] = [];
+  /** That release left a marker for each file whose loss matters. */
+  function required<T>(name: string, schema: z.ZodType<T>, part: string): T | undefined {
+    const found = read(at(`${name}.json`), schema);
+    if (!found && (existsSync(at(`${name}.json`)) || existsSync(at('written', name)))) lost.push(part);
+    return found;
+  }
+  const witness = required('witness', witnessFile, 'baseline');
+  const pins = required('pins', pinsFile, 'pins');
+  const status = read(at('status.json'), statusFile);
+  const reports = existsSync(at('reports')) ? readdirSync(at('reports')).sort() : [];
+  return {
+    parts: {
+      baseline: witness && { ...witness, epoch: 0, path_digest: witness.place },
+      pins: {
+        list: (['http', 'ssh'] as const).flatMap((channel) => (pins?.[channel] ? { channel, ...pins[channel] } : [])),
+      },
+      status: status && readingsIn(status),
+      launches: status?.launches,
+      schedule: {
+        concluded: status?.concluded,
+        seen: { catalog: status?.unlocked_catalog },
+        held: status?.schedule_held,
+      },
+    },
+    incidents: required('incidents', incidentsFile, 'incidents')?.incidents ?? [],
+    runs: reports.flatMap((name) => read(at('reports', name), reportSchema) ?? []),
+    timeline: read(at('timeline.json'), timelineFile)?.stretches ?? [],
+    events: [],
+    lost,
+  };
+}

@@ -1,0 +1,225 @@
+import { hash } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { inflateRawSync } from 'node:zlib';
+import type { HistoryEvent } from '../model/events.ts';
+import type { Incident } from '../model/incident.ts';
+import { type Announced, alertKey, type LocalAlert, type Notice, type NotifierName } from '../model/notices.ts';
+import type { Baseline, Conditions, ControlState, Latest, Pin, Reading, RecordState } from '../model/record.ts';
+import type { Report } from '../model/report.ts';
+import { receiptOf } from '../model/result.ts';
+import { isFailing, type SeverityClass } from '../model/states.ts';
+import { HOUR_MS } from '../model/time.ts';
+import * as rows from './rows.ts';
+import type { Sqlite } from './sqlite.ts';
+import { type Packed, pack } from './tables.ts';
+
+// Release 0.2.0 kept the present as JSON parts, beside four tables of history.
+
+type OldAlert<T extends LocalAlert> = T & { incident?: string; target_alias?: string };
+type OldSegment = { from: number; to: number; checks: 'asleep' | Record<string, readonly [string, SeverityClass]> };
+
+interface Parts {
+  identity: RecordState['identity'];
+  status: Reading[];
+  incidents: { open: Incident[] };
+  baseline: Baseline;
+  pins: { list: Pin[]; damaged?: true };
+  schedule: Partial<Record<'concluded' | 'oldest_pass', Omit<Conditions, 'baseline'>>> & {
+    seen: Latest['gateway']['version'];
+    hosts_named?: Latest['gateway']['hosts_named'];
+    held?: boolean;
+  };
+  launches: { total: number; recent_ms: number[] };
+  awake: { seconds: number; failing_from: Record<string, number> };
+  otlp: Record<string, { cursor?: { seq: number }; dropped: number }>;
+  notices: {
+    firing: OldAlert<Announced>[];
+    queue: { notifier: NotifierName; notice: OldAlert<Notice> }[];
+    accepted: { id: string }[];
+    closed: string[];
+  };
+}
+
+/** A record of an earlier release. `lost` is complete once the rest has been read. */
+export interface OldRecord {
+  parts: Partial<Parts>;
+  incidents: Incident[];
+  runs: Iterable<Report>;
+  timeline: Iterable<OldSegment>;
+  events: Iterable<HistoryEvent & { seq: number }>;
+  lost: string[];
+}
+
+export function isFormat2(db: Sqlite): boolean {
+  const [table] = db.readable<{ name: string }>('sqlite_schema');
+  return table?.name === 'state';
+}
+
+export function dropFormat2(db: Sqlite, folder: string): void {
+  for (const table of ['state', 'runs', 'incidents', 'timeline', 'events']) db.exec(`DROP TABLE ${table}`);
+  rmSync(join(folder, 'reserve'), { force: true });
+}
+
+export function readFormat2(db: Sqlite): OldRecord {
+  const lost: string[] = [];
+  type Columns = { part: string; checksum: string; body: string & Uint8Array } & Record<string, number>;
+  function* read<T>(table: string, decode: (row: Columns) => T): Generator<T> {
+    for (const row of db.readable<Columns>(table)) {
+      try {
+        yield decode(row);
+      } catch {
+        if (!lost.includes('history')) lost.push('history');
+      }
+    }
+  }
+  const intact = [...db.readable<Columns>('state')].filter(
+    ({ body, checksum }) => hash('sha256', `${body}`) === checksum,
+  );
+  const parts: Partial<Parts> = Object.fromEntries(intact.map(({ part, body }) => [part, JSON.parse(body)]));
+  lost.push(...(['incidents', 'baseline', 'pins'] as const).filter((name) => !parts[name]));
+  if (!parts.status) lost.push('history');
+  return {
+    parts,
+    lost,
+    incidents: [...read<Incident>('incidents', ({ body }) => JSON.parse(body))],
+    runs: read('runs', ({ body, repeats }) => ({
+      ...JSON.parse(`${inflateRawSync(body)}`),
+      ...(repeats && { repeats }),
+    })),
+    timeline: read('timeline', ({ from_ms = 0, to_ms = 0, body }) => ({
+      from: from_ms,
+      to: to_ms,
+      checks: JSON.parse(body),
+    })),
+    events: read('events', ({ body, seq }) => ({ ...JSON.parse(body), seq })),
+  };
+}
+
+/** What that release counted a state as. */
+function controlState([state, severity]: readonly [string, SeverityClass]): ControlState {
+  const proved = severity === 'none' ? state !== 'skipped' : state === 'locked';
+  return { state, severity, proof: isFailing(severity) ? 'failing' : proved ? 'proved' : 'unproved' };
+}
+
+function withLabels<T extends LocalAlert>({ incident, target_alias: canary, ...alert }: OldAlert<T>): T {
+  return {
+    ...alert,
+    labels: { ...alert.labels, ...(canary && { canary }), ...(incident && { incident }) },
+  } as unknown as T;
+}
+
+function* presentRows({ parts, incidents }: OldRecord, nowMs: number): Generator<rows.NewRow> {
+  const { identity, baseline, pins, schedule, launches, awake, notices } = parts;
+  if (identity) yield { id: `identity ${identity.id}`, kind: 'identity', body: identity };
+  if (baseline) {
+    yield {
+      id: `baseline ${baseline.id}`,
+      kind: 'baseline',
+      body: { id: baseline.id, accepted_at: baseline.accepted_at },
+    };
+    yield* rows.witnessRows(baseline.id, baseline);
+  }
+  yield rows.latestRow('lost', { baseline: baseline?.damaged && baseline.id, pins: pins?.damaged });
+  for (const { new_peer, ...pin } of pins?.list ?? []) {
+    yield rows.pinRow(pin, 0);
+    if (new_peer) yield rows.pinRow({ ...pin, peer: new_peer }, 0);
+  }
+  // One set of conditions stood for the whole credentialed lane. The other lane's passes are measured again.
+  const run = schedule?.concluded ?? schedule?.oldest_pass;
+  for (const reading of parts.status ?? [])
+    yield rows.readingRow({ ...reading, conditions: run && { ...run, baseline: baseline?.id ?? '' } });
+  yield rows.latestRow('gateway', { version: schedule?.seen ?? {}, hosts_named: schedule?.hosts_named });
+  yield rows.latestRow('schedule', { waits_for_unlock: Boolean(schedule?.held) });
+  yield rows.latestRow('app', {
+    launches: launches?.total ?? 0,
+    launches_ms: launches?.recent_ms ?? [],
+    restarts_ms: [],
+  });
+
+  const announced = (notices?.firing ?? []).map(withLabels);
+  // An alert that was announced has had its grace.
+  const alerts = announced.map(({ told, toldMs, ...alert }) => ({
+    ...alert,
+    status: 'paused' as const,
+    seconds: 4 * 3600,
+    recoveredSeconds: 0,
+  }));
+  yield rows.latestRow('time', {
+    seconds: awake?.seconds ?? 0,
+    failing_from: awake?.failing_from ?? {},
+    by_proof: {},
+    alerts,
+  });
+  const untold = (notices?.accepted ?? []).filter(({ id }) => !notices?.closed.includes(id));
+  const closed = incidents.filter(({ id, accepted_at }) => accepted_at && !untold.some((other) => other.id === id));
+  yield rows.latestRow('notices', { announced, closed: closed.map(({ id }) => id) });
+  for (const { notifier, notice } of notices?.queue ?? []) {
+    const body = { ...withLabels(notice), to: [notifier] };
+    yield {
+      id: `notice ${notifier} ${alertKey(body)} ${body.startsMs} ${body.status}`,
+      kind: 'notice',
+      body,
+      timeMs: nowMs,
+    };
+  }
+}
+
+/** Stamps are an event's time, and otherwise only a count, so that every row of this release stands over them. */
+function* eventRows({ parts, incidents, events }: OldRecord, nowMs: number): Generator<rows.NewRow> {
+  const routes = Object.entries(parts.otlp ?? {});
+  const known = new Map([...(parts.incidents?.open ?? []), ...incidents].map((incident) => [incident.id, incident]));
+  const all: { id: string; stamp: number; seq: number }[] = [];
+  const accepted = new Set<string>();
+  const stamped = (row: rows.NewRow, seq: number) => {
+    all.push({ id: row.id, stamp: row.timeMs ?? 0, seq });
+    return { ...row, stamp: row.timeMs };
+  };
+  for (const { seq, ...event } of events) {
+    if (event.type === 'accepted') event.incidents = event.incidents.filter(({ id }) => known.get(id)?.accepted_at);
+    if (event.type === 'accepted') for (const { id } of event.incidents) accepted.add(id);
+    if (event.type !== 'incident_opened' || known.has(event.incident.id)) yield stamped(rows.rowOfEvent(event), seq);
+  }
+  // Format 1 had no events, and those of format 2 may have expired.
+  for (const full of known.values()) {
+    const { accepted_at, accepted_by: user, accepted_reason: reason, ...incident } = full;
+    if (!all.some(({ id }) => id === `incident ${incident.id}`))
+      yield stamped(
+        rows.eventRow({}, Date.parse(incident.time), { type: 'incident_opened', run_id: incident.run_id, incident }),
+        0,
+      );
+    if (incident.last_run_id) yield rows.recurrenceRow(incident);
+    const details = { user, reason, incidents: [full], targets: [], baseline: false };
+    if (accepted_at && !accepted.has(incident.id))
+      yield stamped(rows.eventRow({}, Date.parse(accepted_at), { type: 'accepted', ...details }), 0);
+  }
+  const newestMs = all.reduce((newest, { stamp }) => Math.max(newest, stamp), parts.identity?.created_ms ?? 0);
+  yield rows.latestRow('retention', { trusted_ms: newestMs });
+  for (const [name, { cursor, dropped }] of routes) {
+    if (!cursor) continue;
+    const mark = all.reduce((first, { seq, stamp }) => (seq > cursor.seq ? Math.min(first, stamp) : first), nowMs) - 1;
+    yield rows.routeRow(name, { mark, dropped });
+    for (const { id, seq, stamp } of all)
+      if (seq <= cursor.seq && stamp > mark - HOUR_MS) yield rows.deliveryRow(name, id);
+  }
+}
+
+export function* rowsOfOld(old: OldRecord): Generator<Packed> {
+  const nowMs = Date.now();
+  let count = 0;
+  const packed = (row: rows.NewRow) => pack({ ...row, stamp: row.stamp ?? ++count, timeMs: row.timeMs ?? nowMs });
+  for (const part of [presentRows, eventRows]) for (const row of part(old, nowMs)) yield packed(row);
+  for (const report of old.runs) {
+    yield packed(rows.runRow(report, false));
+    for (const id of new Set(report.checks.flatMap((result) => receiptOf(result) ?? [])))
+      yield packed(rows.receiptRow(rows.receiptDigest(id), { run_id: report.run_id }, Date.parse(report.time)));
+  }
+  for (const { checks, ...span } of old.timeline) {
+    const states =
+      checks === 'asleep'
+        ? checks
+        : Object.fromEntries(Object.entries(checks).map(([check, was]) => [check, controlState(was)]));
+    yield packed(rows.segmentRow({ ...span, checks: states }));
+  }
+  yield packed({ ...rows.eventRow({}, nowMs, { type: 'record_migrated' }, rows.idOf(32, 'migrated')), stamp: nowMs });
+}

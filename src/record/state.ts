@@ -1,0 +1,66 @@
+import type { Incident } from '../model/incident.ts';
+import { findPin, type Latest, type Pin, type RecordState } from '../model/record.ts';
+import type { Kind, Row } from './rows.ts';
+
+const NOTHING_YET: Latest = {
+  gateway: { version: {} },
+  schedule: { waits_for_unlock: false },
+  app: { launches: 0, launches_ms: [], restarts_ms: [] },
+  time: { seconds: 0, failing_from: {}, by_proof: {}, alerts: [] },
+  notices: { announced: [], closed: [] },
+  silences: {},
+  lost: {},
+  retention: {},
+};
+
+/** The first target to answer under an alias is pinned. Only a person puts another in its place. */
+function pinsFrom(rows: Row<'pin'>[]): Pin[] {
+  let pins: Pin[] = [];
+  for (const { accepted, replaces, ...pin } of rows.map(({ body }) => body)) {
+    const isRival = ({ channel, alias, target }: Pin) =>
+      channel === pin.channel && (target === pin.target || target === replaces || (alias && alias === pin.alias));
+    const old = findPin({ pins }, pin);
+    if (accepted || !pins.some(isRival)) pins = [...pins.filter((other) => !isRival(other)), pin];
+    else if (old?.peer && pin.peer && old.peer !== pin.peer) old.new_peer = pin.peer;
+    else if (old) Object.assign(old, { alias: old.alias ?? pin.alias, peer: old.peer ?? pin.peer });
+  }
+  return pins;
+}
+
+/** Reads the present from the standing rows. `identity` serves until there is a row for it. */
+export function stateOf(standing: ReadonlyMap<string, Row>, identity: RecordState['identity']): RecordState {
+  const rows = [...standing.values()].sort((a, b) => a.stamp - b.stamp);
+  const all = <K extends Kind>(kind: K) => rows.filter((row) => row.kind === kind) as unknown as Row<K>[];
+  const one = <K extends Kind>(kind: K, name: string) => (standing.get(`${kind} ${name}`) as Row<K> | undefined)?.body;
+  const byName = <K extends Kind>(kind: K) =>
+    Object.fromEntries(all(kind).map(({ id, body }) => [id.slice(kind.length + 1), body]));
+
+  const acceptances = new Map(all('accepted').flatMap(({ body }) => body.incidents.map(({ id }) => [id, body])));
+  const incidents = all('incident_opened').map(({ body: { incident } }): Incident => {
+    const accepted = acceptances.get(incident.id);
+    const review = accepted && {
+      accepted_at: accepted.time,
+      accepted_by: accepted.user,
+      accepted_reason: accepted.reason,
+    };
+    return { ...incident, ...one('recurrence', incident.id), ...review };
+  });
+
+  incidents.sort((a, b) => a.time.localeCompare(b.time));
+
+  // A record that was begun because an earlier one had been deleted gives way to that one, once its rows are back.
+  const first = all('identity')[0]?.body ?? identity;
+  const baseline = all('baseline').at(-1)?.body ?? { id: first.id };
+  const witness = one('witness', baseline.id);
+  const latest: Latest = { ...NOTHING_YET, ...byName('latest') };
+  const damaged = latest.lost.baseline === baseline.id && !witness;
+  return {
+    ...latest,
+    identity: first,
+    readings: all('reading').map(({ body }) => body),
+    incidents: { all: incidents, open: incidents.filter(({ accepted_at }) => !accepted_at) },
+    baseline: { ...baseline, epoch: 0, ...one('journal', baseline.id), witness, ...(damaged && { damaged }) },
+    pins: pinsFrom(all('pin')),
+    routes: byName('route'),
+  };
+}
