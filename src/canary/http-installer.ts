@@ -1,12 +1,131 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { type IncomingMessage, request as plainRequest } from 'node:http';
+import { request as tlsRequest } from 'node:https';
 import { basename, dirname, join } from 'node:path';
-import { formatAddress } from '../config/address.ts';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Address, formatAddress } from '../config/address.ts';
 import { describeError, UsageError } from '../model/errors.ts';
-import { comesUp } from './http-ready.ts';
-import { type HttpPaths, type HttpSetup, SERVICE, UNIT } from './http-setup.ts';
-import { writeNewSecret } from './secret.ts';
-import { secretNamesIn } from './secret-store.ts';
+import { loadTls, type TlsPair } from './certificate.ts';
+import type { CredentialForm } from './credential.ts';
+import { parsePrefix } from './files.ts';
+import { credentialForm, type HttpOptions, listenAddress } from './http-options.ts';
+import { CANARY_PATH, REFUSAL } from './http-server.ts';
+import { isPassedOver, readSecretFiles, secretNamesIn, writeNewSecret } from './secrets.ts';
+
+/** The name of the service, its account and its folder. */
+export const SERVICE = 'agent-gateway-canary';
+export const UNIT = `${SERVICE}.service`;
+
+interface HttpSetupOptions extends HttpOptions {
+  prefix?: string;
+  /** Whether `listenAddress` is only the command's default. */
+  defaultAddress: boolean;
+  /** The package's deploy/canary folder. */
+  deployDir: string;
+  /** The words that start this program. */
+  program: string[];
+}
+
+type HttpPaths = Record<'home' | 'secrets' | 'cert' | 'key' | 'unit', string>;
+
+/** Everything that the HTTP canary's service needs, as data. */
+interface HttpSetup {
+  paths: HttpPaths;
+  address: Address;
+  form: CredentialForm;
+  tls: TlsPair | undefined;
+  /** Those that the flags name, to be added to the service's. */
+  secrets: Map<string, string>;
+  unit: string;
+}
+
+export function httpPaths(folder?: string): HttpPaths {
+  const prefix = parsePrefix(folder);
+  const home = `${prefix}/etc/${SERVICE}`;
+  const unit = `${prefix}/etc/systemd/system/${UNIT}`;
+  return { home, secrets: `${home}/secrets`, cert: `${home}/cert.pem`, key: `${home}/key.pem`, unit };
+}
+
+/** systemd reads C escapes inside double quotes, and expands `%` and `$` unless they are doubled. */
+const unitWord = (word: string): string =>
+  /^[\w./:=-]+$/.test(word) ? word : JSON.stringify(word).replace(/[%$]/g, '$&$&');
+
+export async function httpSetup(options: HttpSetupOptions): Promise<HttpSetup> {
+  const paths = httpPaths(options.prefix);
+  const form = credentialForm(options);
+  const secrets = readSecretFiles(options.secretFile ?? []);
+  if ([...secrets.keys()].some(isPassedOver)) {
+    throw new UsageError('the service ignores a --secret-file whose name starts with . or # or ends in ~; rename it');
+  }
+  const installed = !options.behindProxy && existsSync(paths.cert) ? { tlsCert: paths.cert, tlsKey: paths.key } : {};
+  const tls = (await loadTls(options)) ?? (await loadTls(installed));
+  if (!tls && !options.behindProxy) {
+    throw new UsageError('the gateway sends a key only over HTTPS: give --tls-cert and --tls-key, or --behind-proxy');
+  }
+  const address = tls && options.defaultAddress ? { host: '0.0.0.0', port: 8443 } : listenAddress(options, !!tls);
+  if (address.port === 0) throw new UsageError('a service needs a fixed port in --listen-address');
+
+  const command = [
+    ...options.program,
+    'canary',
+    'http',
+    `--secret-dir=${paths.secrets}`,
+    `--listen-address=${formatAddress(address)}`,
+    ...(tls ? [`--tls-cert=${paths.cert}`, `--tls-key=${paths.key}`] : ['--behind-proxy']),
+    ...(form.kind === 'header' ? [`--header=${form.name}`] : []),
+    ...(form.kind === 'basic' ? ['--basic'] : []),
+  ];
+  const lowPort = address.port < 1024 ? 'CAP_NET_BIND_SERVICE\nAmbientCapabilities=CAP_NET_BIND_SERVICE' : '';
+  const unit = readFileSync(join(options.deployDir, UNIT), 'utf8')
+    .replace(/^ExecStart=.*$/m, () => `ExecStart=${command.map(unitWord).join(' ')}`)
+    .replace(/^CapabilityBoundingSet=$/m, `$&${lowPort}`);
+  return { paths, address, form, tls, secrets, unit };
+}
+
+const START_TIMEOUT_MS = 15_000;
+const LOOPBACK_FOR: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
+
+async function refusesAnonymousCall({ host, port }: Address, tls: boolean, signal: AbortSignal): Promise<boolean> {
+  const options = {
+    host: LOOPBACK_FOR[host] ?? host,
+    port,
+    path: CANARY_PATH,
+    method: 'POST',
+    headers: { 'x-agent-gateway-probe': 'anonymous' },
+    // The certificate is for the host's public name, and the call carries no secret.
+    rejectUnauthorized: false,
+    agent: false,
+    signal,
+  };
+  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+    (tls ? tlsRequest : plainRequest)(options, resolve).on('error', reject).end();
+  });
+  return (await text(reply)) === JSON.stringify(REFUSAL);
+}
+
+/** Whether a canary comes to answer at the address while its service stays up. */
+async function comesUp(address: Address, tls: boolean, isRunning: () => boolean): Promise<boolean> {
+  const signal = AbortSignal.timeout(START_TIMEOUT_MS);
+  while (!signal.aborted) {
+    const answered = await refusesAnonymousCall(address, tls, signal).catch(() => false);
+    // If another canary holds the port, it was that one that answered, and ours is about to exit.
+    await sleep(answered ? 1000 : 200);
+    if (!isRunning()) return false;
+    if (answered) return true;
+  }
+  return false;
+}
 
 /** The program's output, if it succeeds. */
 function attempt(program: string, ...args: string[]): string | undefined {

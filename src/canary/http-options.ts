@@ -2,7 +2,7 @@ import { type Address, isLoopback, parseAddress } from '../config/address.ts';
 import { UsageError } from '../model/errors.ts';
 import type { TlsFiles } from './certificate.ts';
 import type { CredentialForm } from './credential.ts';
-import type { SecretSources } from './secret-store.ts';
+import type { SecretSources } from './secrets.ts';
 
 export interface HttpOptions extends SecretSources, TlsFiles {
   listenAddress: string;

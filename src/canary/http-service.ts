@@ -3,9 +3,8 @@ import { describeError, UsageError } from '../model/errors.ts';
 import { loadTls, type TlsPair, tlsReloader } from './certificate.ts';
 import { credentialForm, type HttpOptions, listenAddress } from './http-options.ts';
 import { CANARY_PATH, createHttpCanary } from './http-server.ts';
-import { stderrWriter, type WriteLine } from './log.ts';
-import { createRequestLog, LOG_WINDOW_MS } from './request-log.ts';
-import { openSecrets } from './secret-store.ts';
+import { createRequestLog, LOG_WINDOW_MS, stderrWriter, type WriteLine } from './request-log.ts';
+import { openSecrets } from './secrets.ts';
 
 // Reading the files, unlike watching them, also follows a swapped link or a replaced folder.
 const RELOAD_INTERVAL_MS = 1000;

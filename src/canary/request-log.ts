@@ -1,5 +1,28 @@
+import { writeSync } from 'node:fs';
 import type { HttpCanaryLogEntry } from './http-server.ts';
-import type { WriteLine } from './log.ts';
+
+/** Writes one JSON line in full, or throws. */
+export type WriteLine = (level: 'info' | 'warn', msg: string, fields?: object) => void;
+
+/**
+ * A log with no buffer. A logging library would queue, retry or drop a line that cannot be written, and the canary
+ * must know before it answers. `write` gives the number of bytes that it took.
+ */
+export function lineWriter(write: (bytes: Buffer) => number): WriteLine {
+  let torn = false;
+  return (level, msg, fields) => {
+    const line = JSON.stringify({ level, time: new Date().toISOString(), ...fields, msg });
+    // A disk that fills leaves part of a line, which must not spoil the next.
+    let rest = Buffer.from(`${torn ? '\n' : ''}${line}\n`);
+    while (rest.length > 0) {
+      rest = rest.subarray(write(rest));
+      torn = rest.length > 0;
+    }
+  };
+}
+
+/** Opening `process.stderr` makes a pipe non-blocking, so a full one fails the write and does not hang the service. */
+export const stderrWriter = (): WriteLine => lineWriter((bytes) => writeSync(process.stderr.fd, bytes));
 
 export const LOG_WINDOW_MS = 10_000;
 
@@ -8,7 +31,7 @@ const PER_RUN = 20;
 const PER_ADDRESS = 60;
 const PER_KIND = 120;
 
-export interface RequestLog {
+interface RequestLog {
   /** Throws if the line was due and could not be written. */
   record(entry: HttpCanaryLogEntry, remoteAddress: string): void;
   /** Logs how many requests got no line, and renews the limits. */

@@ -22,7 +22,7 @@ interface SshFlags extends InstallFlags {
 
 async function generateSecrets(flags: HttpFlags): Promise<void> {
   const { credentialForm } = await import('../canary/http-options.ts');
-  const { writeNewSecret } = await import('../canary/secret.ts');
+  const { writeNewSecret } = await import('../canary/secrets.ts');
   if (flags.secretFile === undefined) throw new UsageError('--generate-secret needs --secret-file');
   for (const file of flags.secretFile) {
     writeNewSecret(file, credentialForm(flags));
@@ -31,8 +31,9 @@ async function generateSecrets(flags: HttpFlags): Promise<void> {
 }
 
 async function changeHttpService(flags: HttpFlags, command: Command): Promise<string[]> {
-  const { httpPaths, httpSetup } = await import('../canary/http-setup.ts');
-  const { installHttpService, uninstallHttpService } = await import('../canary/http-installer.ts');
+  const { httpPaths, httpSetup, installHttpService, uninstallHttpService } = await import(
+    '../canary/http-installer.ts'
+  );
   const { stableNode, stablePath } = await import('../platform/launchd/stable-path.ts');
   if (flags.uninstall) return uninstallHttpService(httpPaths(flags.prefix));
   const setup = await httpSetup({
@@ -55,8 +56,7 @@ async function http(flags: HttpFlags, command: Command): Promise<void> {
 }
 
 async function ssh(flags: SshFlags): Promise<void> {
-  const { readPublicKey } = await import('../canary/public-key.ts');
-  const { renderInstaller, runInstaller } = await import('../canary/ssh-installer.ts');
+  const { readPublicKey, renderInstaller, runInstaller } = await import('../canary/ssh-installer.ts');
   if (!flags.publicKey && !flags.uninstall)
     throw new UsageError("give --public-key, the .pub file of the canary's key");
   const installer = renderInstaller({

@@ -1,7 +1,15 @@
+import { errorCode } from '../model/errors.ts';
 import { runCommand } from './command.ts';
-import { isRunning } from './process.ts';
 
-export type Presence = { kind: 'present'; pids: number[] } | { kind: 'absent' } | { kind: 'lookup_failed' };
+export function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) === 'EPERM';
+  }
+}
+
+type Presence = { kind: 'present'; pids: number[] } | { kind: 'absent' } | { kind: 'lookup_failed' };
 
 export interface AppHost {
   find(): Promise<Presence>;

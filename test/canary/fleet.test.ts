@@ -2,7 +2,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { generateSecret } from '../../src/canary/secret.ts';
+import { generateSecret } from '../../src/canary/secrets.ts';
 import { RULE_FILES } from '../alerts/rules.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { startSshd } from '../support/sshd.ts';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { httpPaths, httpSetup } from '../../src/canary/http-setup.ts';
+import { httpPaths, httpSetup } from '../../src/canary/http-installer.ts';
 import { cli, freePort, ROOT, start } from '../support/system.ts';
 import { makeCertificate } from '../support/tls.ts';
 import { bearer, post, rsaKey, secretFile, standInHost } from './support.ts';

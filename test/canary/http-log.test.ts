@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { lineWriter } from '../../src/canary/log.ts';
-import { createRequestLog } from '../../src/canary/request-log.ts';
-import { generateSecret } from '../../src/canary/secret.ts';
+import { createRequestLog, lineWriter } from '../../src/canary/request-log.ts';
+import { generateSecret } from '../../src/canary/secrets.ts';
 import { BIN, freePort, start, tempDir } from '../support/system.ts';
 import { bearer, post, startHttpCanary } from './support.ts';
 

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { CANARY_PATH, createHttpCanary } from '../../src/canary/http-server.ts';
-import { generateSecret } from '../../src/canary/secret.ts';
+import { generateSecret } from '../../src/canary/secrets.ts';
 
 const SECRET = generateSecret();
 const RIGHT = `Authorization: Bearer ${SECRET}`;

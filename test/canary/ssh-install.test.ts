@@ -1,8 +1,7 @@
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parsePublicKey } from '../../src/canary/public-key.ts';
-import { sshSetup } from '../../src/canary/ssh-setup.ts';
+import { parsePublicKey, sshSetup } from '../../src/canary/ssh-installer.ts';
 import { editFile, makeKey, SSHD } from '../support/sshd.ts';
 import { cli, ROOT, run } from '../support/system.ts';
 import { standInHost } from './support.ts';

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { generateSecret } from '../../src/canary/secret.ts';
+import { generateSecret } from '../../src/canary/secrets.ts';
 import { editFile, makeKey, startSshd } from '../support/sshd.ts';
 import { makeCertificate } from '../support/tls.ts';
 import { startWorld } from '../support/world.ts';

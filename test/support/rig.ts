@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { assess } from '../../src/assess/assess.ts';
 import { CANARY_PATH, createHttpCanary } from '../../src/canary/http-server.ts';
-import { generateSecret } from '../../src/canary/secret.ts';
+import { generateSecret } from '../../src/canary/secrets.ts';
 import { resolveConfig } from '../../src/config/load.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import { Journal } from '../../src/gateway/journal/journal.ts';

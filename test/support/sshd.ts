@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import { vi } from 'vitest';
-import { sshSetup } from '../../src/canary/ssh-setup.ts';
+import { sshSetup } from '../../src/canary/ssh-installer.ts';
 import { freePort, ROOT, run, start, tempDir } from './system.ts';
 
 /** The server under test. CI runs the SSH tests again with a newer one. */

@@ -3,7 +3,7 @@ import { delimiter, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { CANARY_PATH, createHttpCanary } from '../../src/canary/http-server.ts';
-import { generateSecret } from '../../src/canary/secret.ts';
+import { generateSecret } from '../../src/canary/secrets.ts';
 import { Sqlite } from '../../src/record/sqlite.ts';
 import { unpack } from '../../src/record/tables.ts';
 import { Simulator } from '../../src/simulator/simulator.ts';

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { CANARY_PATH, createHttpCanary } from '../../canary/http-server.ts';
-import { generateSecret } from '../../canary/secret.ts';
+import { generateSecret } from '../../canary/secrets.ts';
 import { Simulator } from '../../simulator/simulator.ts';
 import { inPackage } from '../options.ts';
 

@@ -1,9 +1,37 @@
-import { readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import { describeError, UsageError } from '../model/errors.ts';
-import type { Secrets } from './credential.ts';
+import { randomBytes } from 'node:crypto';
+import { lchownSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { describeError, errorCode, UsageError } from '../model/errors.ts';
+import type { CredentialForm, Secrets } from './credential.ts';
 import { isMissing, readFlagFile, rereadFlagFile } from './files.ts';
-import { parseSecret } from './secret.ts';
+
+/** 256 random bits. The prefix keeps the secret from ever passing for a request id, which reports may quote. */
+export const generateSecret = (): string => `canary_${randomBytes(32).toString('base64url')}`;
+
+/** Writes a new secret that only its owner can read, and never over an existing file. */
+export function writeNewSecret(path: string, form: CredentialForm): void {
+  const user = form.kind === 'basic' ? 'canary:' : '';
+  try {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeFileSync(path, `${user}${generateSecret()}\n`, { flag: 'wx', mode: 0o600 });
+    // The installed service owns its folder of secrets, and could not read a file of root's.
+    if (process.getuid?.() === 0) lchownSync(path, statSync(dirname(path)).uid, -1);
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST')
+      throw new UsageError('--secret-file exists and was kept; give the new secret another name');
+    throw new UsageError(`cannot create --secret-file: ${describeError(error)}`);
+  }
+}
+
+/** The secret in a file's or a variable's text. `source` names that place in the error. */
+function parseSecret(source: string, text: string): string {
+  // trim() takes a byte order mark too.
+  const secret = text.trim();
+  if (!/^[!-~]+$/.test(secret)) {
+    throw new UsageError(`${source} must hold the secret alone: one line of printable ASCII with no spaces`);
+  }
+  return secret;
+}
 
 const SECRET_VARIABLE = 'AGENT_GATEWAY_CANARY_SECRET';
 const SHORT_SECRET_LENGTH = 16;
@@ -13,7 +41,7 @@ export interface SecretSources {
   secretDir?: string;
 }
 
-export interface SecretStore {
+interface SecretStore {
   secrets: Secrets;
   /** Brings `secrets` up to date with the files. */
   reload(): { changed: boolean; warnings: string[] };
