@@ -18,6 +18,8 @@ const SERVE_POLLS = 12;
 const SERVE_POLL_MS = 200;
 const RESTART = 'restart it, with `agent-gateway-exporter service install` if it is the service';
 
+export class OlderServeError extends UsageError {}
+
 /** Release 0.1.0 holds no lock, so it shows only by going on writing its own files. */
 function oldServeWrites(store: RecordStore): boolean {
   const lastRunMs = lastRunOfFormat1(store.folder);
@@ -47,7 +49,7 @@ export async function openForWriting({ state_dir }: Config, serveBusyMs?: number
     }
     store.close();
     if (polls === SERVE_POLLS)
-      throw new UsageError(`an older release of serve is using ${state_dir}; ${RESTART}. Nothing was changed`);
+      throw new OlderServeError(`an older release of serve is using ${state_dir}; ${RESTART}. Nothing was changed`);
     await delay(SERVE_POLL_MS);
   }
 }

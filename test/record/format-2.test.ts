@@ -78,8 +78,9 @@ test('while an older serve holds it, it is read and not migrated', async () => {
   const before = readFileSync(world.recordFile);
   const lock = new ServeLock(world.stateDir);
   lock.keep();
-  const [check, status] = await Promise.all([world.cli(['check']), world.status()]);
+  const [check, doctor, status] = await Promise.all([world.cli(['check']), world.cli(['doctor']), world.status()]);
   lock.release();
+  expect(doctor.stdout).toMatch(/failed +state_folder +an older release of serve/);
   expect(check).toMatchObject({ code: 64, stderr: expect.stringMatching(/older release of serve.*restart it/) });
   expect([status.code, readFileSync(world.recordFile).equals(before)]).toEqual([3, true]);
 });

@@ -9,7 +9,7 @@ import { describeError, UsageError } from '../../model/errors.ts';
 import { serviceStatus } from '../../platform/launchd/status.ts';
 import type { System } from '../../platform/system.ts';
 import { latestRow } from '../../record/rows.ts';
-import { openForWriting } from '../record.ts';
+import { OlderServeError, openForWriting } from '../record.ts';
 import type { Diagnosis } from './diagnosis.ts';
 
 /** The longest socket path that macOS takes, in bytes. */
@@ -103,8 +103,14 @@ export async function diagnoseStateFolder(config: Config): Promise<Diagnosis & {
     if (!saved) throw new UsageError('unwritable');
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    const fix = 'Free some disk space, or set state_dir to a folder of your own. If a newer release wrote it, upgrade.';
-    return { ...base, usable: false, status: 'failed', detail: 'the state folder cannot be used', fix };
+    const [detail, fix] =
+      error instanceof OlderServeError
+        ? ['an older release of serve is using the state folder', 'Restart it, with `service install` for the service.']
+        : [
+            'the state folder cannot be used',
+            'Free some disk space, or set state_dir to a folder of your own. If a newer release wrote it, upgrade.',
+          ];
+    return { ...base, usable: false, status: 'failed', detail, fix };
   }
   const { mode, uid } = statSync(where);
   if ((mode & 0o077) === 0 && uid === process.getuid?.())
