@@ -3,7 +3,6 @@ route:
   # An alert with no known class goes to a person rather than nowhere.
   receiver: availability
   group_by: [severity_class, job, instance]
-  # Long enough for a cause to arrive and inhibit its consequences.
   group_wait: 30s
   group_interval: 5m
   repeat_interval: 1d
@@ -36,27 +35,10 @@ route:
     - matchers: [severity_class = informational]
       receiver: informational
 
-# A cause silences its consequences, and a long-gone laptop its other alerts. Nothing silences a security alert.
+# What a long-gone laptop last reported is not worth a daily reminder. Nothing inhibits a security alert.
 inhibit_rules:
-  - source_matchers:
-      - alertname =~ "AgentGateway(AppDown|AppCrashLooping)"
-    target_matchers:
-      - alertname =~ "AgentGateway(McpUnavailable|VaultUnavailable|DenialNotAudited|UpstreamMissing|CanaryUnavailable|CredentialedRunOverdue)"
-      - severity_class != security
-    equal: [job, instance]
-
-  - source_matchers:
-      - alertname =~ "AgentGateway(McpUnavailable)"
-    target_matchers:
-      - alertname =~ "AgentGateway(VaultUnavailable|UpstreamMissing)"
-      - severity_class != security
-    equal: [job, instance]
-
-  - source_matchers:
-      - alertname =~ "AgentGateway(LaptopUnseen)"
-    target_matchers:
-      - alertname =~ "AgentGateway(AppDown|McpUnavailable|VaultUnavailable|DenialNotAudited|UpstreamMissing|CanaryUnavailable|CheckUnavailable|AppCrashLooping|ProbeLoopStuck|ExporterDown|LaptopNeverSeen|CanaryMisconfigured|ReviewRequired|UnexpectedDenial|AuthorizationWeakened|AuditUnverifiable|CheckMisconfigured|ConfigReloadFailed|StateNotWritable|NotifierFailing|OtlpFailing|CredentialedRunOverdue|CredentialedRunDue|Watchdog)"
-      - severity_class != security
+  - source_matchers: [alertname = AgentGatewayLaptopUnseen]
+    target_matchers: [alertname =~ "AgentGateway.+", alertname != AgentGatewayLaptopUnseen, severity_class != security]
     equal: [job, instance]
 
 # When Prometheus sleeps with the laptop its alerts expire, and "resolved" would be a lie.

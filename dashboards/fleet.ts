@@ -1,55 +1,55 @@
-import { type DashboardBuilder, MappingType, type ValueMapping } from '@grafana/grafana-foundation-sdk/dashboard';
+import type { DashboardBuilder, ValueMapping } from '@grafana/grafana-foundation-sdk/dashboard';
 import { DASHBOARD_UIDS } from '../src/alerting/links.ts';
 import { alertNamed } from '../src/alerting/lookup.ts';
-import { CHECK_TITLES, CHECKS, classOf, statesOf } from '../src/checks/registry.ts';
-import { isFailing, rank, SEVERITY_CLASSES } from '../src/model/states.ts';
-import { alertList, CLASS_MAPPINGS, COLOURED_CELL, worstAlert } from './alert-list.ts';
-import { coverage } from './coverage.ts';
+import type { AlertName } from '../src/alerting/table.ts';
+import { CHECK_TITLES, CHECKS } from '../src/checks/registry.ts';
+import { alertList, CLASS_MAPPINGS, worstAlert } from './alert-list.ts';
+import { coverage, incidentHistory } from './evidence.ts';
 import { frame } from './frame.ts';
-import { CLASS_COLOURS, emptyCell, isMixed, STATE_MAPPINGS } from './looks.ts';
+import { CLASS_COLOURS, COLOURED_CELL, emptyCell, whenPositive } from './looks.ts';
 import { stat, table } from './panels.ts';
-import { firingAlerts, LAST_SEEN, metric, NOW, perLaptop } from './queries.ts';
-import { stateCode } from './states.ts';
+import { PROOF_MAPPINGS, proofCode } from './proof.ts';
+import { firingAlerts, LAST_SEEN, metric, now, OPEN_INCIDENTS, perLaptop } from './queries.ts';
 
-// A week of every laptop's incident series is slow to read, so the alert remembers anything older than a day.
-const OPEN_INCIDENTS = `count by (job, instance) (${perLaptop(
-  `last_over_time(${metric('incident')}[1d]) == 1 or ${firingAlerts('alertname="AgentGatewayIncident"')}`,
-  'kind',
-)})`;
+const INCIDENT_KINDS = `count by (job, instance) (${OPEN_INCIDENTS})`;
 const UNSEEN_SECONDS = alertNamed('AgentGatewayLaptopUnseen').graceSeconds;
 
-function whenPositive(color: string): ValueMapping {
-  return { type: MappingType.RangeToText, options: { from: 1, to: null, result: { color } } };
-}
+/** What is wrong with the exporter, and not with the gateway. */
+const OWN_FAULTS: AlertName[] = [
+  'AgentGatewayExporterDown',
+  'AgentGatewayProbeLoopStuck',
+  'AgentGatewayConfigReloadFailed',
+  'AgentGatewayStateNotWritable',
+  'AgentGatewayNotifierFailing',
+  'AgentGatewayOtlpFailing',
+];
 
-/** Orders the rows and is never shown: the worst class of any incident, alert or check, or else the longest silence. */
-function sortKey(): string {
-  const byClass = SEVERITY_CLASSES.filter(isFailing)
-    .toReversed()
-    .map((name) => {
-      const matcher = `severity_class="${name}"`;
-      const states = CHECKS.flatMap((check) =>
-        statesOf(check).filter((state) => classOf(check, state) === name && !isMixed(state)),
-      );
-      const selectors = [
-        metric('check_class', matcher),
-        metric('check_state', `state=~"${[...new Set(states)].join('|')}"`),
-      ];
-      const signs = [firingAlerts(matcher), ...selectors.map((selector) => `${NOW.read(selector)} == 1`)];
-      if (name === 'security') signs.push(OPEN_INCIDENTS);
-      return `group by (job, instance) (${signs.join(' or ')}) * ${rank(name)}`;
-    });
-  return [...byClass, `1 - ${LAST_SEEN} / time()`].join('\nor ');
-}
+const BUILD = metric('exporter_build_info');
+const NEWEST_BUILD = `topk by (job, instance) (1, timestamp(${BUILD})\nor max_over_time((time() * present_over_time(${BUILD}[10m]))[30d:10m]))`;
+
+/** Orders the rows and is never shown: the worst alert, then a failing control, then the longest silence. */
+const SORT_KEY = [
+  worstAlert(),
+  perLaptop(`${now(metric('check_proof', 'proof="failing"'))} == 1`),
+  `1 - ${LAST_SEEN} / time()`,
+].join('\nor ');
 
 function laptops() {
-  const headings = { alert: 'Worst alert', incidents: 'Incidents', ...CHECK_TITLES, seen: 'Last seen' };
+  const headings = {
+    alert: 'Worst alert',
+    incidents: 'Incidents',
+    ...CHECK_TITLES,
+    faults: 'Own faults',
+    seen: 'Last seen',
+  };
   const column = (key: string) => `Value #${key}`;
-  const panel = table('Laptops', 'Worst first. A laptop that is asleep has no current states, but keeps its alerts.', {
-    order: sortKey(),
+  const panel = table('Laptops', 'Worst first. A laptop that is asleep has no current proofs, but keeps its alerts.', {
+    order: SORT_KEY,
+    build: perLaptop(NEWEST_BUILD, 'version'),
     alert: worstAlert(),
-    incidents: OPEN_INCIDENTS,
-    ...Object.fromEntries(CHECKS.map((check) => [check, stateCode(check, NOW)])),
+    incidents: INCIDENT_KINDS,
+    ...Object.fromEntries(CHECKS.map((check) => [check, proofCode(check, now)])),
+    faults: `count by (job, instance) (${firingAlerts(`alertname=~"${OWN_FAULTS.join('|')}"`)})`,
     seen: `${LAST_SEEN} * 1000`,
   })
     .withTransformation({ id: 'merge', options: {} })
@@ -57,7 +57,7 @@ function laptops() {
     .withTransformation({
       id: 'organize',
       options: {
-        excludeByName: { Time: true, [column('order')]: true },
+        excludeByName: { Time: true, [column('order')]: true, [column('build')]: true },
         renameByName: Object.fromEntries(Object.entries(headings).map(([key, heading]) => [column(key), heading])),
       },
     })
@@ -66,9 +66,10 @@ function laptops() {
   const coloured: [string, ValueMapping[]][] = [
     [headings.alert, [...CLASS_MAPPINGS, emptyCell('–')]],
     [headings.incidents, [whenPositive(CLASS_COLOURS.security), emptyCell('–')]],
+    [headings.faults, [whenPositive(CLASS_COLOURS.configuration), emptyCell('–')]],
     ...CHECKS.map((check): [string, ValueMapping[]] => [
       CHECK_TITLES[check],
-      [...STATE_MAPPINGS, emptyCell('no data')],
+      [...PROOF_MAPPINGS, emptyCell('no data')],
     ]),
   ];
   for (const [heading, value] of coloured) panel.overrideByName(heading, [{ id: 'mappings', value }, COLOURED_CELL]);
@@ -96,14 +97,14 @@ function neverSeen() {
 }
 
 export function fleetDashboard(): DashboardBuilder {
-  const reporting = perLaptop(NOW.read(metric('check_state', 'check="app"')));
+  const reporting = perLaptop(now(metric('check_state', 'check="app"')));
   const unseen = `time() - ${LAST_SEEN} > ${UNSEEN_SECONDS}`;
   return frame(DASHBOARD_UIDS.fleet, 'Agent gateway fleet', 'all')
     .description('Every gateway, worst first.')
     .withPanel(count('Known', 'Laptops seen in the last 30 days.', LAST_SEEN))
     .withPanel(count('Reporting', 'Laptops that are answering now. The rest are probably asleep.', reporting))
     .withPanel(
-      count('With incidents', 'Laptops whose last report had an open incident.', OPEN_INCIDENTS).mappings([
+      count('With incidents', 'Laptops whose last report had an open incident.', INCIDENT_KINDS).mappings([
         whenPositive(CLASS_COLOURS.security),
       ]),
     )
@@ -115,5 +116,6 @@ export function fleetDashboard(): DashboardBuilder {
     .withPanel(laptops())
     .withPanel(alertList().span(18).height(10))
     .withPanel(neverSeen().span(6).height(10))
-    .withPanel(coverage('Fleet coverage'));
+    .withPanel(coverage('Coverage by laptop').height(16))
+    .withPanel(incidentHistory());
 }

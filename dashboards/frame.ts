@@ -19,13 +19,12 @@ function labelVariable(name: 'job' | 'instance', matchers: string): QueryVariabl
     .datasource(DATASOURCE)
     .query(`label_values(${METRIC_PREFIX}check_state{${matchers}}, ${name})`)
     .refresh(VariableRefresh.OnTimeRangeChanged)
-    .sort(VariableSort.AlphabeticalAsc)
-    .multi(true);
+    .sort(VariableSort.AlphabeticalAsc);
 }
 
 /** `.+` and not the listed values, which leave out a laptop that was silent for the whole time range. */
 function startingAtAll(variable: QueryVariableBuilder): QueryVariableBuilder {
-  return variable.includeAll(true).allValue('.+').current({ text: 'All', value: '$__all' });
+  return variable.multi(true).includeAll(true).allValue('.+').current({ text: 'All', value: '$__all' });
 }
 
 /** What both dashboards share: variables, links and the time range. */
@@ -35,7 +34,7 @@ export function frame(uid: string, title: string, laptops: 'one' | 'all'): Dashb
     .uid(uid)
     .tags([TAG])
     .readonly()
-    .refresh('1m')
+    .refresh(laptops === 'all' ? '5m' : '1m')
     .time({ from: 'now-24h', to: 'now' })
     .tooltip(DashboardCursorSync.Crosshair)
     .link(new DashboardLinkBuilder('Dashboards').type(DashboardLinkType.Dashboards).tags([TAG]).keepTime(true))

@@ -1,16 +1,17 @@
-import { BigValueTextMode } from '@grafana/grafana-foundation-sdk/common';
+import { BigValueTextMode, VisibilityMode } from '@grafana/grafana-foundation-sdk/common';
 import { type DashboardBuilder, RowBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
 import { DASHBOARD_UIDS } from '../src/alerting/links.ts';
 import { CHECK_TITLES, CHECKS, type CheckName, REGISTRY } from '../src/checks/registry.ts';
-import { CHANNELS, DUE_REASONS, STAGES } from '../src/model/states.ts';
+import { CHANNELS } from '../src/model/states.ts';
 import { alertList } from './alert-list.ts';
-import { canaryCodes, canaryTable, perCanary } from './canaries.ts';
-import { coverage } from './coverage.ts';
+import { coverage, incidentHistory } from './evidence.ts';
 import { frame } from './frame.ts';
-import { CLASS_COLOURS, GREY, STATE_MAPPINGS, valueMappings } from './looks.ts';
-import { graph, stat, timeline } from './panels.ts';
-import { LAST_SEEN, metric, NOW, ON_LAPTOP, perLaptop, remembered, STEP } from './queries.ts';
-import { orNoData, stateCode } from './states.ts';
+import { CLASS_COLOURS, valueMappings } from './looks.ts';
+import { graph, merged, stat, table, timeline } from './panels.ts';
+import { PROOF_MAPPINGS, proofCode } from './proof.ts';
+import { inStep, LAST_SEEN, metric, now, ON_LAPTOP, OPEN_INCIDENTS, perLaptop, remembered } from './queries.ts';
+
+const perCanary = (expr: string, ...labels: string[]) => perLaptop(expr, 'canary', 'channel', ...labels);
 
 /** Grafana's grid is 24 wide. The tiles fill whole rows of at most six. */
 function tileWidth(index: number): number {
@@ -20,9 +21,8 @@ function tileWidth(index: number): number {
 }
 
 function control(check: CheckName, index: number) {
-  const description = `${REGISTRY[check].proves} Grey means not proved: asleep, not run, or too old.`;
-  return stat(CHECK_TITLES[check], description, orNoData(stateCode(check, NOW)))
-    .mappings(STATE_MAPPINGS)
+  return stat(CHECK_TITLES[check], REGISTRY[check].proves, proofCode(check, now))
+    .mappings(PROOF_MAPPINGS)
     .span(tileWidth(index));
 }
 
@@ -31,101 +31,100 @@ function when(title: string, description: string, seconds: string, legend?: stri
 }
 
 function incidents() {
-  const open = `${perLaptop(remembered(metric('incident')), 'kind')} == 1`;
-  const none = `${perLaptop(NOW.read(metric('incident')))} == 0`;
+  const description = 'Security findings that nobody has accepted. They stay red while the laptop sleeps.';
   return stat(
     'Incidents',
-    'Security findings that nobody has accepted. They stay red while the laptop sleeps.',
-    `${open}\nor ${ON_LAPTOP} ${none}\nor ${ON_LAPTOP} ${LAST_SEEN} * 0 - 1`,
+    description,
+    `${OPEN_INCIDENTS}\nor ${ON_LAPTOP} ${perLaptop(now(metric('incident')))}`,
     '{{instance}} {{kind}}',
   )
     .textMode(BigValueTextMode.ValueAndName)
     .mappings(
       valueMappings([
-        [-1, 'no data', GREY],
-        [0, 'none open', CLASS_COLOURS.none],
+        [0, 'none open', 'green'],
         [1, 'open', CLASS_COLOURS.security],
       ]),
     );
 }
 
-/** Numbers a label's values from 1, so that a mapping can turn the one that is set back into text. */
-function numbered(values: readonly string[], isSet: (value: string) => string): string {
-  return values.map((value, index) => `(${perLaptop(isSet(value))} == 1) * ${index + 1}`).join('\nor ');
+/** A table of the labels that a query finds, without its value. */
+function list(title: string, description: string, expr: string) {
+  return table(title, description, { A: expr }).withTransformation({
+    id: 'organize',
+    options: { excludeByName: { Time: true, job: true, instance: true, Value: true } },
+  });
+}
+
+function canaries() {
+  const state = metric('canary_state');
+  const columns = {
+    State: perCanary(`${now(state)} == 1`, 'state'),
+    // A pushed cause lingers after a recovery, so only one from the newest report counts.
+    Cause: perCanary(
+      `timestamp(${metric('canary_cause')}) >= ${ON_LAPTOP} group_left () ${perLaptop(`timestamp(${state})`)}`,
+      'cause',
+    ),
+    'Last passed': `${perCanary(remembered(metric('canary_last_success_timestamp_seconds')))} * 1000`,
+  };
+  return merged(
+    table('Canaries', 'The last result of each canary, with the cause if it failed.', columns),
+    ['Last passed'],
+    ['State', 'Cause'],
+  ).overrideByName('Last passed', [{ id: 'unit', value: 'dateTimeFromNow' }]);
 }
 
 function runDue() {
-  const due = (...matchers: string[]) => NOW.read(metric('credentialed_run_due', ...matchers));
-  const reason = numbered(DUE_REASONS, (name) => due(`reason="${name}"`));
-  return stat(
-    'Run due',
-    'Why to run `agent-gateway-exporter check --credentialed`.',
-    `${reason}\nor ${perLaptop(due())}`,
-  )
-    .mappings(
-      valueMappings([
-        [0, 'not due', GREY],
-        ...DUE_REASONS.map((name, index): [number, string, string] => [index + 1, name.replaceAll('_', ' '), 'blue']),
-      ]),
-    )
-    .span(6);
+  const description = 'Why to run `agent-gateway-exporter check --credentialed`. Empty when no run is due.';
+  return list('Run due', description, perLaptop(`${now(metric('credentialed_run_due'))} == 1`, 'reason'))
+    .span(6)
+    .height(7);
 }
 
 function stages() {
-  const rows = CHANNELS.map((check): [string, string] => {
-    const failure = (...matchers: string[]) => STEP.read(metric('check_failure', `check="${check}"`, ...matchers));
-    // A timeline with no series at all shows an error, so a healthy canary is a row too.
-    return [
-      `${CHECK_TITLES[check]} · {{instance}}`,
-      `${numbered(STAGES, (stage) => failure(`failure_stage="${stage}"`))}\nor ${perLaptop(failure())}`,
-    ];
-  });
-  // One colour, because a stage alone does not give the class: a 401 and a 500 stop at the same one.
-  const mappings = valueMappings([
-    [0, 'no failure', GREY],
-    ...STAGES.map((stage, index): [number, string, string] => [index + 1, stage, 'purple']),
-  ]);
-  return timeline('Failure stage', 'Where the worst canary of each kind stopped.', rows).mappings(mappings).height(7);
+  const description = '1 for the stage at which the worst canary of each kind stopped.';
+  const failing = `${perLaptop(inStep(metric('check_failure')), 'check', 'failure_stage')} == 1`;
+  return graph('Failure stage', description, failing, '{{check}} {{failure_stage}}')
+    .unit('none')
+    .min(0)
+    .decimals(0)
+    .showPoints(VisibilityMode.Always);
 }
 
 export function gatewayDashboard(): DashboardBuilder {
-  const canaries = 'check=~"http|ssh"';
   const latest = (selector: string, ...labels: string[]) => perLaptop(remembered(selector), ...labels);
   const rows = {
     Controls: [
-      ...CHECKS.map(control),
       incidents().span(18),
       when('Last seen', 'When the probe loop last ran, by the clock of the laptop.', LAST_SEEN),
-      timeline('States', 'The worst state in each step. A gap is sleep, or an exporter that did not answer.', [
-        ...CHECKS.map((check): [string, string] => [`${CHECK_TITLES[check]} · {{instance}}`, stateCode(check, STEP)]),
-        ['{{channel}} {{canary}} · {{instance}}', canaryCodes(STEP)],
-      ])
-        .mappings(STATE_MAPPINGS)
-        .span(24)
-        .height(CHECKS.length + 5),
       alertList().span(24),
-      coverage('Coverage', 'job', 'instance'),
+      ...CHECKS.map(control),
+      timeline(
+        'Proof',
+        'The worst in each step. A gap is sleep, or an exporter that did not answer.',
+        CHECKS.map((check) => [CHECK_TITLES[check], proofCode(check, inStep)]),
+      )
+        .mappings(PROOF_MAPPINGS)
+        .span(18)
+        .height(CHECKS.length + 3),
+      list('States', 'The state of each check now.', perLaptop(`${now(metric('check_state'))} == 1`, 'check', 'state'))
+        .span(6)
+        .height(CHECKS.length + 3),
+      coverage('Coverage'),
+      incidentHistory(),
     ],
     'Credentialed lane': [
       when(
         'Last run',
         'When a canary last ran, whatever the result.',
-        latest(metric('check_last_run_timestamp_seconds', canaries)),
-      ),
-      ...CHANNELS.map((check) =>
-        when(
-          `${CHECK_TITLES[check]} last passed`,
-          'When this canary last proved its control.',
-          latest(metric('check_last_success_timestamp_seconds', `check="${check}"`)),
-        ),
-      ),
+        latest(metric('check_last_run_timestamp_seconds', `check=~"${CHANNELS.join('|')}"`)),
+      ).height(7),
       runDue(),
-      canaryTable().span(24).height(7),
+      canaries().span(12).height(7),
       stages().span(12),
       graph(
         'Canary latency',
         'How long the last run took. It holds until the next run.',
-        perCanary(STEP.read(metric('canary_duration_seconds'))),
+        perCanary(inStep(metric('canary_duration_seconds'))),
         '{{channel}} {{canary}} · {{instance}}',
       )
         .unit('s')
@@ -141,7 +140,7 @@ export function gatewayDashboard(): DashboardBuilder {
       graph(
         'Journal head',
         'The last witnessed row. It goes down only when the journal is reset or rolled back.',
-        perLaptop(STEP.read(metric('audit_head_sequence'))),
+        perLaptop(inStep(metric('audit_head_sequence'))),
         '{{instance}}',
       )
         .unit('none')

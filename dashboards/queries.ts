@@ -3,9 +3,6 @@ import { METRIC_PREFIX, type MetricName } from '../src/model/metrics.ts';
 const SELECTED = 'job=~"$job", instance=~"$instance"';
 export const ON_LAPTOP = 'on (job, instance)';
 
-/** Pushed samples linger for five minutes with no stale marker. */
-const STALE_SAMPLE_SECONDS = 150;
-
 export function metric(name: MetricName, ...matchers: string[]): string {
   return `${METRIC_PREFIX}${name}{${[SELECTED, ...matchers].join(', ')}}`;
 }
@@ -14,31 +11,25 @@ export function perLaptop(expr: string, ...labels: string[]): string {
   return `max by (${['job', 'instance', ...labels].join(', ')}) (${expr})`;
 }
 
-/** How a panel reads a series: at this moment, or over one step of a graph. */
-export interface Reading {
-  read(selector: string): string;
-  /** When the reading's oldest sample may have been taken. */
-  time: string;
-}
+/** How a panel reads a series. */
+export type Reading = (selector: string) => string;
 
-export const NOW: Reading = {
-  read: (selector) => `(${selector} and time() - timestamp(${selector}) < ${STALE_SAMPLE_SECONDS})`,
-  time: 'time()',
-};
+/** Two of the slowest reports. A plain selector would show a pushed sample for five minutes. */
+export const now: Reading = (selector) => `last_over_time(${selector}[2m])`;
 
-/** A range keeps a short failure visible when zoomed out, and leaves sleep as a gap. */
-export const STEP: Reading = {
-  read: (selector) => `max_over_time(${selector}[$__interval])`,
-  time: 'time() - $__interval_ms / 1000',
-};
+/** Over one step of a graph, which keeps a short failure visible when zoomed out, and leaves sleep as a gap. */
+export const inStep: Reading = (selector) => `max_over_time(${selector}[$__interval])`;
 
 /** What a laptop last reported, though it may be asleep now. */
-export function remembered(selector: string): string {
-  return `last_over_time(${selector}[7d])`;
-}
+export const remembered: Reading = (selector) => `last_over_time(${selector}[7d])`;
 
 export const LAST_SEEN = perLaptop(`max_over_time(${metric('check_last_run_timestamp_seconds', 'check="app"')}[30d])`);
 
 export function firingAlerts(...matchers: string[]): string {
-  return `ALERTS{${[SELECTED, 'alertstate="firing"', 'alertname=~"AgentGateway.+"', ...matchers].join(', ')}}`;
+  return `ALERTS{${[SELECTED, 'alertstate="firing"', ...matchers].join(', ')}}`;
 }
+
+export const INCIDENT_ALERTS = firingAlerts('alertname="AgentGatewayIncident"');
+
+/** For each laptop and kind. A week of these series is slow to read, so the alert remembers anything older than a day. */
+export const OPEN_INCIDENTS = perLaptop(`last_over_time(${metric('incident')}[1d]) == 1 or ${INCIDENT_ALERTS}`, 'kind');

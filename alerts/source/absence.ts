@@ -1,6 +1,7 @@
 import { alertRule } from './alert-rule.ts';
-import { LAST_SEEN, orHeld, SEEN_AT } from './memory.ts';
-import { duration, type Group, LAPTOP, lines } from './promql.ts';
+import { orHeld } from './held.ts';
+import { duration, type Group, LAPTOP, lines, REPORTING } from './promql.ts';
+import { LAST_SEEN } from './reports.ts';
 
 export const EXPECTED = 'agent_gateway:laptop:expected';
 const HOST_UP_AT = 'agent_gateway:host:up_at';
@@ -15,11 +16,7 @@ export const ABSENCE_ALERTS: Group = {
     {
       comment: "A blackbox probe's `up` speaks only for the prober.",
       record: HOST_UP_AT,
-      expr: lines(
-        'max by (agent_gateway_host) (',
-        `  ${withHost(`timestamp(up) and up == 1 unless ${LAPTOP} probe_success`)}`,
-        ')',
-      ),
+      expr: `max by (agent_gateway_host) (${withHost(`timestamp(up) and up == 1 unless ${LAPTOP} probe_success`)})`,
     },
     {
       comment: lines(
@@ -30,7 +27,7 @@ export const ABSENCE_ALERTS: Group = {
       expr: lines(
         'up{scraper="local"} == 0 and time() - timestamp(up{scraper="local"}) < 90',
         `or ${LAPTOP} max without (agent_gateway_host) (${withHost(
-          `\n  ${LAST_SEEN} and ${LAPTOP} up == 0 or ${LAST_SEEN} unless on (instance) ${SEEN_AT}`,
+          `\n  ${LAST_SEEN} and ${LAPTOP} up == 0 or ${LAST_SEEN} unless on (instance) ${REPORTING}`,
         ).replace(', "agent', ',\n  "agent')}`,
         `  and on (agent_gateway_host) time() - ${HOST_UP_AT} < 150)`,
       ),
@@ -44,11 +41,9 @@ export const ABSENCE_ALERTS: Group = {
       ),
     })),
     alertRule('AgentGatewayLaptopUnseen', (alert) => ({
-      comment: lines(
-        '`last_seen` runs on for 5 minutes and `for` adds 5, hence the 600.',
-        'The wait lets a Prometheus that slept through a holiday scrape before it judges.',
-      ),
-      expr: `time() - ${LAST_SEEN} >= ${alert.graceSeconds / 86_400} * 86400 - 600`,
+      comment:
+        'The last 5 minutes are in `for`, so that a Prometheus that slept through a holiday scrapes before it judges.',
+      expr: `time() - ${LAST_SEEN} >= ${alert.graceSeconds / 86_400} * 86400 - 300`,
       for: '5m',
     })),
     alertRule('AgentGatewayLaptopNeverSeen', (alert) => ({

@@ -29,11 +29,9 @@ export function latest(name: MetricName, ...matchers: string[]): string {
   return `last_over_time(${metric(name, ...matchers)}[5m])`;
 }
 
-export const REPORTING = latest('check_state', 'check="app"', 'state="ready"');
-
-export function oneOf(label: string, values: readonly string[]): string {
-  return `${label}${values.length > 1 ? '=~' : '='}"${values.join('|')}"`;
-}
+/** A series that is in every report. */
+export const HEARTBEAT = metric('check_state', 'check="app"', 'state="ready"');
+export const REPORTING = `last_over_time(${HEARTBEAT}[5m])`;
 
 export function duration(seconds: number): string {
   const units = { d: 86_400, h: 3600, m: 60 };

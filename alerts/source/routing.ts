@@ -1,27 +1,11 @@
 import { CLASSES } from '../../src/alerting/alert.ts';
-import { INHIBITIONS } from '../../src/alerting/inhibitions.ts';
 import { duration } from './promql.ts';
-
-function named(names: readonly string[]): string {
-  return `alertname =~ "AgentGateway(${names.map((name) => name.replace('AgentGateway', '')).join('|')})"`;
-}
-
-const inhibitRules = INHIBITIONS.map(
-  ({ sources, targets }) => `  - source_matchers:
-      - ${named(sources)}
-    target_matchers:
-      - ${named(targets)}
-      - severity_class != security
-    equal: [job, instance]
-`,
-);
 
 export const ROUTING = `# Replace the three webhook URLs with your own destinations. Until then nobody is told.
 route:
   # An alert with no known class goes to a person rather than nowhere.
   receiver: availability
   group_by: [severity_class, job, instance]
-  # Long enough for a cause to arrive and inhibit its consequences.
   group_wait: 30s
   group_interval: 5m
   repeat_interval: ${duration(CLASSES.availability.repeatSeconds)}
@@ -54,9 +38,12 @@ route:
     - matchers: [severity_class = informational]
       receiver: informational
 
-# A cause silences its consequences, and a long-gone laptop its other alerts. Nothing silences a security alert.
+# What a long-gone laptop last reported is not worth a daily reminder. Nothing inhibits a security alert.
 inhibit_rules:
-${inhibitRules.join('\n')}
+  - source_matchers: [alertname = AgentGatewayLaptopUnseen]
+    target_matchers: [alertname =~ "AgentGateway.+", alertname != AgentGatewayLaptopUnseen, severity_class != security]
+    equal: [job, instance]
+
 # When Prometheus sleeps with the laptop its alerts expire, and "resolved" would be a lie.
 # On a server that stays up you can turn \`send_resolved\` on.
 receivers:

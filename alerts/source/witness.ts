@@ -1,45 +1,7 @@
 import { alertRule } from './alert-rule.ts';
-import { hourly, orHeld } from './memory.ts';
-import { type Group, LAPTOP, latest, lines, metric, type Rule } from './promql.ts';
-
-const SAME_KIND = 'on (job, instance, kind)';
-const OPENED = latest('incident_last_opened_timestamp_seconds');
-const OPENED_AT = 'agent_gateway:incident:opened_at';
-const KNOWN = 'agent_gateway:incident:known_until';
-const SHOWN = 'agent_gateway:incident:shown';
-const MISSED = 'agent_gateway:incident:missed';
-
-const INCIDENTS: Rule[] = [
-  { record: OPENED_AT, expr: `max by (job, instance) (${OPENED})` },
-  {
-    comment: 'The newest incident that the laptop had reported 15 minutes ago, or when it was first seen.',
-    record: KNOWN,
-    expr: lines(
-      `last_over_time(${OPENED_AT}[2h] offset 15m)`,
-      `or last_over_time(${OPENED_AT}:hourly[30d] offset 15m)`,
-      `or min_over_time(${OPENED_AT}[15m])`,
-    ),
-  },
-  { record: SHOWN, expr: `max by (job, instance, kind) (${OPENED} and ${latest('incident')} == 1)` },
-  {
-    comment: 'Opened and accepted between two evaluations, or while the laptop was offline.',
-    record: MISSED,
-    expr: lines(
-      `${OPENED} > ${LAPTOP} group_left () ${KNOWN}`,
-      `unless ${OPENED} <= ${SAME_KIND} group_left () max_over_time(${SHOWN}[30d])`,
-      `unless ${latest('incident')} == 1`,
-    ),
-  },
-  alertRule('AgentGatewayIncident', (alert) => ({
-    comment: "The day's range covers a backlog that arrives late. `bottomk` drops what a relabelled target left open.",
-    expr: lines(
-      `${latest('incident')} == 1`,
-      `or ${SAME_KIND} ${MISSED}`,
-      orHeld(alert, latest('incident')),
-      `or ${SAME_KIND} bottomk by (job, instance, kind) (1, last_over_time(${metric('incident')}[1d])) == 1`,
-    ),
-  })),
-];
+import { HELD_RULE, orHeld } from './held.ts';
+import { type Group, LAPTOP, lines, metric, type Rule } from './promql.ts';
+import { OPENED_AT, SEEN_AT } from './reports.ts';
 
 const HEAD = metric('audit_head_sequence');
 const BASELINE = metric('audit_baseline_accepted_timestamp_seconds');
@@ -91,7 +53,7 @@ const CREATED_LATELY = `min by (job, instance) (min_over_time(${CREATED}[2h]))`;
 const REPLACEMENT: Rule[] = [
   {
     record: FIRST_CREATED,
-    expr: lines('min_over_time(agent_gateway:record:created_at:hourly[30d])', `or ${CREATED_LATELY}`),
+    expr: `min_over_time(agent_gateway:record:created_at:hourly[30d]) or ${CREATED_LATELY}`,
   },
   alertRule('AgentGatewayRecordReplaced', (alert) => ({
     comment: 'Fires until a person accepts a baseline in the new record.',
@@ -105,12 +67,20 @@ const REPLACEMENT: Rule[] = [
 
 export const WITNESS_ALERTS: Group = {
   name: 'agent-gateway-witness',
-  comment: 'Incidents, and what a laptop cannot see in itself once its journal and its record went back together.',
-  rules: [...INCIDENTS, ...ROLLBACK, ...REPLACEMENT],
+  comment: 'What a laptop cannot see in itself once its journal and its record went back together.',
+  rules: [...ROLLBACK, ...REPLACEMENT, HELD_RULE],
 };
 
-export const HOURLY_WITNESS: Rule[] = [
-  hourly(OPENED_AT, `max_over_time(${OPENED_AT}[2h])`),
-  hourly(POSITION, `max_over_time(${POSITION}[1d])`),
-  hourly('agent_gateway:record:created_at', CREATED_LATELY),
-];
+const hourly = (name: string, expr: string): Rule => ({ record: `${name}:hourly`, expr });
+
+export const HOURLY: Group = {
+  name: 'agent-gateway-hourly',
+  comment: 'One sample an hour, so that a month of a large fleet is quick to read.',
+  interval: '1h',
+  rules: [
+    hourly(SEEN_AT, `max_over_time(${SEEN_AT}[2h])`),
+    hourly(OPENED_AT, `max_over_time(${OPENED_AT}[2h])`),
+    hourly(POSITION, `max_over_time(${POSITION}[1d])`),
+    hourly('agent_gateway:record:created_at', CREATED_LATELY),
+  ],
+};

@@ -5,7 +5,7 @@ import { type Sample, seriesOf } from '../../test/alerts/laptop.ts';
 import { RULES } from '../../test/alerts/rules.ts';
 import { EVALUATION_SECONDS, type Kind, SCRAPE_SECONDS } from './fleet.ts';
 
-/** With 35 days of retention, Prometheus compacts to blocks of 54 hours. Younger ones are smaller. */
+/** Prometheus compacts to blocks of 54 hours, and with long retention on to larger ones, which are quicker to read. */
 const blockHours = (ageSeconds: number) => (ageSeconds > 4 * 86_400 ? 54 : 18);
 const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
 const LEAST_SECONDS = 300;
@@ -24,10 +24,10 @@ function reach(): Map<string, number> {
 }
 
 /** What the rules would have recorded at this time, of the series that they read back. */
-function recorded({ laptop, alerts }: Kind, time: number): Sample[] {
+function recorded({ laptop }: Kind, time: number): Sample[] {
   if (time % EVALUATION_SECONDS !== 0) return [];
   const sample = (name: string, value: number, labels = {}) => ({ name: `agent_gateway:${name}`, labels, value });
-  const { head, recordCreatedAt, incidents } = laptop.condition;
+  const { head, recordCreatedAt, alerts } = laptop.condition;
   const opened = laptop.openedAt.audit_broken ?? 0;
   const reported = [
     sample('laptop:seen_at', time),
@@ -35,9 +35,14 @@ function recorded({ laptop, alerts }: Kind, time: number): Sample[] {
     sample('incident:opened_at', opened),
   ];
   const hourly = [...reported, sample('record:created_at', recordCreatedAt)];
+  const active = alerts.length > 0 ? laptop.samples().filter(({ name }) => name.endsWith('alert_active_seconds')) : [];
   return [
-    ...Object.entries(alerts).map(([alertname, labels]) => sample('alert:held', 1, { alertname, ...labels })),
-    ...(laptop.reporting ? [...reported, ...incidents.map((kind) => sample('incident:shown', opened, { kind }))] : []),
+    ...active.flatMap(({ labels, value }) => [
+      sample('alert_active_seconds:last', value, labels),
+      sample('alert_active_seconds:seen_at', time, labels),
+    ]),
+    ...(laptop.reporting ? reported : []),
+    ...(laptop.reporting ? alerts.flatMap(({ kind }) => (kind ? sample('incident:shown', opened, { kind }) : [])) : []),
     // Every hour of the day, which is more than the rules write for a sleeping laptop.
     ...(time % 3600 === 0 ? hourly.map((entry) => ({ ...entry, name: `${entry.name}:hourly` })) : []),
   ];

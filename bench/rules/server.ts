@@ -44,7 +44,7 @@ export async function startPrometheus(dir: string, kinds: Kind[]): Promise<{ url
     `--storage.tsdb.path=${join(dir, 'data')}`,
     // No compaction of the backfill while we measure.
     '--storage.tsdb.max-block-duration=2h',
-    '--storage.tsdb.retention.time=35d',
+    '--storage.tsdb.retention.time=400d',
     `--web.listen-address=${address}`,
     '--log.level=error',
   ];

@@ -1,5 +1,5 @@
 import type { Alert } from './alert.ts';
-import { CHECKS, causesOf } from './checks.ts';
+import { CHECKS, type ClassifiedCause, causesOf } from './checks.ts';
 
 /** An alert's labels, and the name of its cause where that is known. */
 export type Subject = Partial<
@@ -22,9 +22,16 @@ const INCIDENT_SUMMARIES: Partial<Record<string, string>> = {
   incident_log_damaged: "The exporter's record of incidents on {instance} is damaged",
 };
 
+/** The causes that an incident of this kind can have. Canaries share causes, so the check that the kind names goes first. */
+function causesOfKind(kind: string): ClassifiedCause[] {
+  return [...CHECKS.filter((check) => kind.startsWith(check)), ...CHECKS]
+    .flatMap(causesOf)
+    .filter(({ incident }) => incident === kind);
+}
+
 /** With only an incident's kind to go by, the step that most causes of that kind share. */
-function usualStep(kind: string): string | undefined {
-  const steps = CHECKS.flatMap(causesOf).flatMap(({ incident, next }) => (incident === kind && next ? [next] : []));
+function usualStep(causes: ClassifiedCause[]): string | undefined {
+  const steps = causes.flatMap(({ next }) => next ?? []);
   const uses = (step: string) => steps.filter((other) => other === step).length;
   return steps.toSorted((a, b) => uses(b) - uses(a))[0];
 }
@@ -32,7 +39,7 @@ function usualStep(kind: string): string | undefined {
 /** The message for one firing alert. Its words come from the table and the checks' causes, never from the gateway. */
 export function messageOf(alert: Alert, subject: Subject): Message {
   const { check, kind } = subject;
-  const causes = kind ? CHECKS.flatMap(causesOf).filter(({ incident }) => incident === kind) : causesOf(check ?? '');
+  const causes = kind ? causesOfKind(kind) : causesOf(check ?? '');
   const cause = causes.find(({ name }) => name === subject.cause);
   const headline = (INCIDENT_SUMMARIES[kind ?? ''] ?? alert.summary).replace(
     /\{(\w+)\}/g,
@@ -41,7 +48,7 @@ export function messageOf(alert: Alert, subject: Subject): Message {
   const stage = alert.trigger.on === 'canary' && cause?.stage ? ` at stage ${cause.stage}` : '';
   const canary = kind && subject.canary ? ` (${subject.canary})` : '';
   return {
-    summary: cause ? `${headline}${canary}${stage}: ${cause.reason}.` : `${headline}.`,
-    description: cause?.next ?? (kind ? usualStep(kind) : undefined) ?? alert.firstStep,
+    summary: `${headline}${canary}${stage}${cause ? `: ${cause.reason}` : ''}.`,
+    description: cause?.next ?? (kind ? usualStep(causes) : undefined) ?? alert.firstStep,
   };
 }

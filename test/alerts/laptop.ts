@@ -1,7 +1,10 @@
 import { CHECKS, INCIDENT_KINDS, statesOf } from '../../src/alerting/checks.ts';
+import { alertNamed } from '../../src/alerting/lookup.ts';
 import { METRIC_PREFIX, type MetricName } from '../../src/model/metrics.ts';
-import { DUE_REASONS, isFailing, rank, SEVERITY_CLASSES, STAGES } from '../../src/model/states.ts';
-import { CANARIES, type Condition, HEALTHY, resultOf, type Story } from './condition.ts';
+import { DUE_REASONS, PROOFS, STAGES } from '../../src/model/states.ts';
+
+export const HOUR = 60;
+export const DAY = 24 * HOUR;
 
 export interface Sample {
   name: string;
@@ -9,127 +12,148 @@ export interface Sample {
   value: number;
 }
 
-/** Plays a story with the exporter's bookkeeping, so that days of scrapes take milliseconds. */
+/** What a laptop reports. Nothing here is worked out from anything else, since that is the exporter's job. */
+const HEALTHY = {
+  /** `exporter-down` is an awake host with no exporter. */
+  power: 'awake' as 'awake' | 'asleep' | 'exporter-down',
+  /** The labels of each alert that holds, with `alert` short of its prefix. */
+  alerts: [] as Sample['labels'][],
+  /** Kinds of incident that opened at this minute and are accepted already. */
+  accepted: [],
+  /** By check: `proved` unless given, and null for a control that is not in use. */
+  proofs: {},
+  /** By check: its first state unless given. */
+  states: {},
+  /** By check, for a failing canary: its `cause`, `failure_stage` and `severity_class`. */
+  failures: {},
+  due: [],
+  head: 1000,
+  baselineAcceptedAt: 0,
+  recordCreatedAt: 1,
+  /** At this minute the counters of coverage fall to this share of what they were. */
+  rewind: 1,
+  version: '0.3.0',
+  /** Target labels, beside those that every story has. */
+  labels: {},
+};
+
+/** A change of condition at a minute of the story. It lasts until another change undoes it. */
+export type Story = [minute: number, change: Partial<typeof HEALTHY>][];
+
+const CANARIES = { http: 'staging', ssh: 'bastion' };
+
+export const ASLEEP = { power: 'asleep' } as const;
+export const AWAKE = { power: 'awake' } as const;
+export const APP_DOWN = { alert: 'AppDown', check: 'app', cause: 'absent' };
+export const TAMPERED = { alert: 'Incident', kind: 'audit_broken', cause: 'edited_row', incident: 'a1' };
+
+/** `count` waking spells, each `minutes` long, with sleep between them. */
+export function spells({ from = 0, every = 30, minutes = 1, count = 1 }): Story {
+  return Array.from({ length: count }, (_, index) => from + index * every).flatMap(
+    (start): Story => [
+      [start, AWAKE],
+      [start + minutes, ASLEEP],
+    ],
+  );
+}
+
+/** Plays a story and keeps its counts, so that days of scrapes take milliseconds. */
 export class Laptop {
-  condition: Condition = HEALTHY;
+  condition = HEALTHY;
+  readonly openedAt = {};
   private readonly pending: Story;
   private readonly start: number;
   private now: number;
-  private awakeSeconds = 0;
-  private idleSeconds = 0;
-  private wokeAt: number;
-  private readonly failingSeconds = {};
-  private readonly failedRuns = {};
-  private readonly ranAt = {};
+  private alertSeconds = new Map<string, number>();
+  private readonly proofSeconds = {};
   private readonly passedAt = {};
-  readonly openedAt = {};
 
   constructor(story: Story, startSeconds = 0) {
     this.pending = story.toSorted(([a], [b]) => a - b);
-    this.start = this.now = this.wokeAt = startSeconds;
+    this.start = this.now = startSeconds;
   }
 
   get reporting(): boolean {
-    return this.condition.power === 'awake' || this.condition.power === 'dark';
+    return this.condition.power === 'awake';
   }
 
   advanceTo(seconds: number): void {
     const before = this.condition;
-    const awake = before.power === 'awake' ? seconds - this.now : 0;
-    this.awakeSeconds += awake;
-    for (const { key, severity } of this.results()) {
-      if (isFailing(severity)) this.failingSeconds[key] = (this.failingSeconds[key] ?? 0) + awake;
+    const passed = before.power === 'asleep' ? 0 : seconds - this.now;
+    for (const check of CHECKS) {
+      const key = `${check} ${this.reporting ? this.proofOf(check) : 'unproved'}`;
+      this.proofSeconds[key] = (this.proofSeconds[key] ?? 0) + passed;
+    }
+    const change: Story[0][1] = {};
+    while (this.pending[0] && this.start + this.pending[0][0] * 60 <= seconds) {
+      Object.assign(change, this.pending.shift()[1]);
     }
     this.now = seconds;
-
-    const change: Partial<Condition> = {};
-    while (this.pending[0] && this.start + this.pending[0][0] * 60 <= seconds) {
-      Object.assign(change, this.pending.shift()?.[1]);
-    }
     this.condition = { ...before, ...change };
-    if (before.power !== 'awake' && this.condition.power === 'awake') this.wokeAt = seconds;
-    if (this.condition.power === 'exporter-down') this.awakeSeconds = 0;
-    this.idleSeconds = this.condition.stuck ? this.idleSeconds + awake : 0;
-    const opened = this.condition.incidents.filter((kind) => !before.incidents.includes(kind));
-    for (const kind of [...opened, ...(change.accepted ?? [])]) this.openedAt[kind] = seconds;
 
-    for (const { key, state, severity } of this.results()) {
-      if (!isFailing(severity)) this.failingSeconds[key] = this.failedRuns[key] = 0;
-      const runs = !(key in CANARIES) || key in change || seconds === this.start;
-      if (!runs || !this.reporting || this.condition.stuck || state === 'skipped') continue;
-      this.ranAt[key] = seconds;
-      if (state === 'failed') this.failedRuns[key] = (this.failedRuns[key] ?? 0) + 1;
-      if (severity === 'none') this.passedAt[key] = seconds;
+    const counted = this.alertSeconds;
+    this.alertSeconds = new Map();
+    for (const labels of this.condition.alerts) {
+      const key = JSON.stringify(labels);
+      this.alertSeconds.set(key, counted.has(key) ? counted.get(key) + passed : 0);
+      if (labels.kind && !counted.has(key)) this.openedAt[labels.kind] = seconds;
     }
+    for (const kind of change.accepted ?? []) this.openedAt[kind] = seconds;
+    for (const key of change.rewind === undefined ? [] : Object.keys(this.proofSeconds)) {
+      this.proofSeconds[key] *= change.rewind;
+    }
+    for (const check of CHECKS) if (this.reporting && this.proofOf(check) === 'proved') this.passedAt[check] = seconds;
   }
 
-  /** One scrape, whether or not the laptop could answer it. */
+  /** One report, with the metrics that the rules and the dashboards read. */
   samples(): Sample[] {
     const { condition } = this;
     const samples: Sample[] = [];
     const add = (name: MetricName, value: number | boolean | undefined, labels: Sample['labels'] = {}) => {
       if (value !== undefined) samples.push({ name: METRIC_PREFIX + name, labels, value: Number(value) });
     };
-    const results = this.results();
     for (const check of CHECKS) {
-      const [{ key, state, stage, severity, cause }] = results
-        .filter(({ key }) => (CANARIES[key]?.channel ?? key) === check)
-        .sort((a, b) => rank(b.severity) - rank(a.severity));
-      for (const name of statesOf(check)) add('check_state', state === name, { check, state: name });
-      for (const name of SEVERITY_CLASSES.filter(isFailing)) {
-        add('check_class', severity === name, { check, severity_class: name });
+      const current = condition.states[check] ?? statesOf(check)[0];
+      for (const state of statesOf(check)) add('check_state', state === current, { check, state });
+      if (!this.proofOf(check)) continue;
+      for (const proof of PROOFS) {
+        add('check_proof', proof === this.proofOf(check), { check, proof });
+        add('check_seconds_total', this.proofSeconds[`${check} ${proof}`] ?? 0, { check, proof });
       }
-      if (cause) add('check_cause', 1, { check, cause, severity_class: severity });
-      add('check_failing_awake_seconds', this.failingSeconds[key] ?? 0, { check });
-      add('check_last_run_timestamp_seconds', this.ranAt[key], { check });
-      add('check_last_success_timestamp_seconds', this.passedAt[key], { check });
-      if (key in this.ranAt) add('check_duration_seconds', check in CANARIES ? 0.25 : 0.01, { check });
-      for (const name of check in CANARIES ? STAGES : []) {
-        add('check_failure', stage === name, { check, failure_stage: name });
-      }
+      add('check_last_run_timestamp_seconds', this.now, { check });
+      add('check_last_success_timestamp_seconds', this.passedAt[check], { check });
+      if (!CANARIES[check]) continue;
+      const [canary, failure] = [{ canary: CANARIES[check], channel: check }, condition.failures[check]];
+      for (const state of statesOf(check)) add('canary_state', state === current, { ...canary, state });
+      for (const stage of STAGES)
+        add('check_failure', stage === failure?.failure_stage, { check, failure_stage: stage });
+      add('canary_cause', failure && 1, { ...canary, ...failure });
+      add('canary_last_success_timestamp_seconds', this.passedAt[check], canary);
+      add('canary_duration_seconds', 0.25, canary);
     }
-    for (const { key, state, stage, severity, cause } of results.filter(({ key }) => key in CANARIES)) {
-      const labels = { canary: CANARIES[key].canary, channel: CANARIES[key].channel };
-      for (const name of statesOf(labels.channel)) add('canary_state', state === name, { ...labels, state: name });
-      if (cause) add('canary_cause', 1, { ...labels, cause, failure_stage: stage ?? '', severity_class: severity });
-      add('canary_failing_awake_seconds', this.failingSeconds[key] ?? 0, labels);
-      add('canary_failed_runs', this.failedRuns[key] ?? 0, labels);
-      add('canary_last_success_timestamp_seconds', this.passedAt[key], labels);
-      if (key in this.ranAt) add('canary_duration_seconds', 0.25, labels);
+    for (const labels of condition.alerts) {
+      const { name: alert, class: severity_class } = alertNamed(`AgentGateway${labels.alert}`);
+      add('alert_active_seconds', this.alertSeconds.get(JSON.stringify(labels)), { ...labels, alert, severity_class });
     }
     for (const kind of INCIDENT_KINDS) {
-      add('incident', condition.incidents.includes(kind), { kind });
+      add(
+        'incident',
+        condition.alerts.some((labels) => labels.kind === kind),
+        { kind },
+      );
       add('incident_last_opened_timestamp_seconds', this.openedAt[kind] ?? 0, { kind });
     }
     for (const reason of DUE_REASONS) add('credentialed_run_due', condition.due.includes(reason), { reason });
-    add('audit_verified', condition.audit === 'verified');
     add('audit_head_sequence', condition.head);
     add('audit_last_verified_timestamp_seconds', this.passedAt.audit);
     add('audit_baseline_accepted_timestamp_seconds', condition.baselineAcceptedAt);
-    add('credentialed_overdue_seconds', condition.overdueSeconds);
-    add('awake_seconds_total', this.awakeSeconds);
-    add('last_wake_timestamp_seconds', this.wokeAt);
-    add('fully_awake', condition.power === 'awake');
-    add('app_restarts_total', condition.restarts);
-    add('app_launches_total', condition.restarts);
-    add('calls_total', Math.floor(this.awakeSeconds / 900));
-    add('ssh_fence_attested', condition.ssh === 'ok' || undefined);
-    add('exporter_config_last_reload_success_timestamp_seconds', this.start);
-    add('exporter_build_info', 1, { version: '0.1.0' });
-    add('exporter_interval_seconds', condition.intervalSeconds);
-    add('exporter_state_writable', condition.writable);
-    add('exporter_config_last_reload_successful', condition.reloaded);
+    add('exporter_build_info', 1, { version: condition.version });
     add('exporter_record_created_timestamp_seconds', condition.recordCreatedAt);
-    add('exporter_stale_after_seconds', 2 * condition.intervalSeconds + 90);
-    add('exporter_loop_idle_awake_seconds', this.idleSeconds);
-    add('exporter_notifier_failing', condition.notifierFailing, { notifier: 'desktop' });
-    add('exporter_otlp_failing', condition.otlpFailing, { signal: 'traces' });
     return samples;
   }
 
-  private results() {
-    const keys = 'second' in this.condition ? [...CHECKS, 'second'] : CHECKS;
-    return keys.map((key) => resultOf(this.condition, key));
+  private proofOf(check: string) {
+    return check in this.condition.proofs ? this.condition.proofs[check] : 'proved';
   }
 }
 

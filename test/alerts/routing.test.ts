@@ -23,14 +23,6 @@ async function fire(alerts) {
 
 const NAMES = ALERTS.map(({ alert }) => alert.replace('AgentGateway', ''));
 
-async function inhibited(alertmanager) {
-  const alerts = await alertmanager.held();
-  return alerts
-    .filter(({ status }) => status.inhibitedBy.length > 0)
-    .map(({ labels }) => labels.alertname.replace('AgentGateway', ''))
-    .sort();
-}
-
 test('the shipped config is valid as it stands, and sends an unclassified alert to a person', async () => {
   const args = ['config', 'routes', 'test', `--config.file=${ALERTMANAGER_CONFIG}`, 'alertname=Other'];
   expect(await run('amtool', args)).toMatchObject({ code: 0, stdout: 'availability\n' });
@@ -93,33 +85,18 @@ test('a second canary that fails does not wait for the update about the first', 
     .toEqual(['production', 'staging']);
 });
 
-test('a dead app inhibits its consequences on that laptop, and nothing else', async () => {
-  const others = NAMES.filter((name) => name !== 'LaptopUnseen' && name !== 'AppCrashLooping');
-  const alertmanager = await fire([
-    ...others.map((name) => labelsOf(name, 'mac-1')),
-    labelsOf('McpUnavailable', 'mac-2'),
-  ]);
-  await expect
-    .poll(() => inhibited(alertmanager))
-    .toEqual([
-      'CanaryUnavailable',
-      'CredentialedRunOverdue',
-      'DenialNotAudited',
-      'McpUnavailable',
-      'UpstreamMissing',
-      'VaultUnavailable',
-    ]);
-});
-
-test('security alerts get through when everything fires at once', async () => {
-  const alertmanager = await fire(NAMES.map((name) => labelsOf(name, 'mac-1')));
+test("a long-gone laptop's security alerts get through, and so do the others of another laptop", async () => {
+  const alertmanager = await fire([...NAMES.map((name) => labelsOf(name, 'mac-1')), labelsOf('AppDown', 'mac-2')]);
   await expect
     .poll(alertmanager.delivered)
     .toEqual([
+      'availability AgentGatewayAppDown',
       'availability AgentGatewayLaptopUnseen',
       'security AgentGatewayAuditRolledBack',
       'security AgentGatewayControlBreached',
       'security AgentGatewayIncident',
       'security AgentGatewayRecordReplaced',
     ]);
+  const sent = alertmanager.notifications.filter(({ groupLabels }) => groupLabels.instance === 'mac-1');
+  expect(JSON.stringify(sent)).not.toContain('AgentGatewayAppDown');
 });

@@ -1,44 +1,101 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { alertFiles } from '../../alerts/source/index.ts';
-import { INCIDENT_KINDS } from '../../src/alerting/checks.ts';
+import { fixedLabels } from '../../src/alerting/alert.ts';
+import { CHECKS, causesOf, INCIDENT_KINDS } from '../../src/alerting/checks.ts';
+import { alertForResult, alertNamed } from '../../src/alerting/lookup.ts';
 import { ALERTS as TABLE } from '../../src/alerting/table.ts';
+import { messageOf } from '../../src/alerting/words.ts';
 import { METRIC_PREFIX, METRICS } from '../../src/model/metrics.ts';
-import { STAGES } from '../../src/model/states.ts';
 import { ROOT, run } from '../support/system.ts';
-import { testRules } from './promtool.ts';
+import { seriesOf } from './laptop.ts';
+import { inputSeries, testRules } from './promtool.ts';
 import { ALERTS, GROUPS, RULE_FILES, RULES } from './rules.ts';
-import { AVAILABILITY } from './scenarios/availability.ts';
-import { CANARY_SCENARIOS } from './scenarios/canaries.ts';
-import { CONFIGURATION } from './scenarios/configuration.ts';
-import { DAY } from './scenarios/habits.ts';
-import { QUIET } from './scenarios/quiet.ts';
-import { SECURITY } from './scenarios/security.ts';
+import { reportsOf, TARGET } from './story.ts';
 
-const SCENARIOS = [...QUIET, ...SECURITY, ...AVAILABILITY, ...CONFIGURATION, ...CANARY_SCENARIOS];
 const RUNBOOK = readFileSync(join(ROOT, 'docs/runbook.md'), 'utf8');
+const LOCAL = TABLE.filter(({ trigger }) => trigger.on !== 'server');
 
-describe.each([
-  ['scraped', 'as written'],
-  ['on the laptop', 'as written'],
-  ['pushed', 'as written'],
-  ['scraped', 'left-open ranges'],
-  ['pushed', 'reverse order'],
-])('%s, %s', (topology, engine) => {
-  function runsHere({ story, minutes, topologies }) {
-    // A story of several days takes promtool many seconds, so it runs once.
-    if (minutes > DAY) return topology === (topologies?.[0] ?? 'pushed') && engine === 'as written';
-    if (topologies) return topologies.includes(topology);
-    // The topologies differ only in what a series that stops leaves behind.
-    return topology === 'scraped' || engine !== 'as written' || story.some(([, { power, labels }]) => power || labels);
+/** The labels of every alert of this name that a laptop can have, and of one whose cause these rules do not know. */
+function subjectsOf(alert) {
+  const causes = CHECKS.flatMap((check) => causesOf(check).map((cause) => ({ ...cause, check })));
+  const { on, fact } = alert.trigger;
+  if (on === 'exporter')
+    return [{ notifier_failing: { notifier: 'webhook' }, otlp_failing: { signal: 'logs' } }[fact] ?? {}];
+  if (on === 'incident') {
+    return [
+      ...causes.flatMap(({ incident, name }) => (incident ? { kind: incident, cause: name } : [])),
+      ...[...INCIDENT_KINDS, 'newer'].map((kind) => ({ kind, cause: 'newer' })),
+      { kind: 'ssh_unfenced', cause: 'fence_open', canary: 'bastion' },
+    ].map((labels, index) => ({ ...labels, incident: `id${index}` }));
   }
-  for (const scenario of SCENARIOS.filter(runsHere)) {
-    test(scenario.name, async () => {
-      const { code, stdout, stderr } = await testRules(scenario, topology, engine);
-      expect(code, stdout + stderr).toBe(0);
-    });
-  }
+  return [
+    ...causes.filter(({ check, state, severity }) => alertForResult(check, state, severity) === alert),
+    { check: 'newer', name: 'newer', state: 'bad' },
+  ].map(({ check, name, state }) => ({
+    check,
+    cause: name,
+    ...(on === 'canary' && { canary: 'staging' }),
+    ...(on === 'breach' && { state }),
+  }));
+}
+
+const expectedAlert = (alert, labels, ending = '') => {
+  const { alertname, ...exp_labels } = { ...TARGET, ...labels, ...fixedLabels(alert) };
+  const { summary, description } = messageOf(alert, exp_labels);
+  const runbook_url = `docs/runbook.md#${alertname.toLowerCase()}`;
+  return { exp_labels, exp_annotations: { summary: summary + ending, description, runbook_url } };
+};
+
+test("each of a laptop's alerts fires at its grace and no sooner, in the words of its notice for every cause", async () => {
+  const counts = LOCAL.flatMap((alert) =>
+    subjectsOf(alert).map((labels) => ({
+      series: seriesOf(
+        {
+          name: 'agent_gateway_alert_active_seconds',
+          labels: { ...labels, alert: alert.name, severity_class: alert.class },
+        },
+        TARGET,
+      ),
+      values: `${alert.graceSeconds - 1} ${alert.graceSeconds} stale`,
+    })),
+  );
+  await testRules({
+    interval: '1m',
+    input_series: [...inputSeries(reportsOf({ story: [], minutes: 2 }, 'scraped'), () => 'stale'), ...counts],
+    alert_rule_test: LOCAL.flatMap((alert) => [
+      { alertname: alert.name, eval_time: '0m', exp_alerts: [] },
+      {
+        alertname: alert.name,
+        eval_time: '1m',
+        exp_alerts: subjectsOf(alert).map((labels) => expectedAlert(alert, labels)),
+      },
+      { alertname: alert.name, eval_time: '2m', exp_alerts: [] },
+    ]),
+    promql_expr_test: [
+      {
+        expr: 'count(ALERTS{alertname="AgentGatewayWatchdog"})',
+        eval_time: '0m',
+        exp_samples: [{ labels: '{}', value: 1 }],
+      },
+    ],
+  });
+});
+
+test('an incident that the server never saw open says so', async () => {
+  const alert = alertNamed('AgentGatewayIncident');
+  const reports = reportsOf({ story: [[2, { accepted: ['ssh_unfenced'] }]], minutes: 3 }, 'scraped');
+  const expected = expectedAlert(
+    alert,
+    { kind: 'ssh_unfenced' },
+    ' It was accepted on the Mac before this server saw it.',
+  );
+  await testRules({
+    interval: '1m',
+    input_series: inputSeries(reports, () => 'stale'),
+    alert_rule_test: [{ alertname: alert.name, eval_time: '3m', exp_alerts: [expected] }],
+  });
 });
 
 test('promtool finds nothing to lint', async () => {
@@ -46,41 +103,29 @@ test('promtool finds nothing to lint', async () => {
   expect(code, stderr).toBe(0);
 });
 
-test('rules read only metrics that exist, and name no job', () => {
+test('rules read only metrics that exist, name no job, and make no query from a message', () => {
   const text = RULES.map(({ expr }) => expr).join('\n');
   const read = new Set(text.match(/agent_gateway_(?!host\b)\w+/g));
   expect(Object.keys(METRICS).map((name) => METRIC_PREFIX + name)).toEqual(expect.arrayContaining([...read]));
   expect(text).not.toMatch(/job\s*[=!]/);
+  expect(JSON.stringify(ALERTS.map(({ annotations }) => annotations))).not.toMatch(/\{\{[^}]*\bquery\b/);
 });
 
 test.each(Object.entries(alertFiles()))('%s is what `npm run generate` writes', (path, text) => {
   expect(readFileSync(join(ROOT, path), 'utf8') === text).toBe(true);
 });
 
-test('the rules have exactly the alerts of the table', () => {
+test("the rules have exactly the alerts of the table, in groups within Mimir's default limit", () => {
   expect(ALERTS.map(({ alert }) => alert).sort()).toEqual(TABLE.map(({ name }) => name).sort());
-});
-
-test("each group is within Mimir's default limit, and each expression is a few lines", () => {
   for (const { name, rules } of GROUPS) expect(rules.length, name).toBeLessThanOrEqual(20);
-  for (const { expr } of RULES) expect(expr.split('\n').length, expr).toBeLessThanOrEqual(6);
 });
 
-test('the runbook explains every incident kind and failure stage', () => {
-  for (const name of [...INCIDENT_KINDS, ...STAGES]) expect(RUNBOOK).toContain(`\`${name}\``);
-});
-
-test.each(ALERTS)('$alert has a class, a message, a runbook action, and tests of firing and silence', (rule) => {
-  const name = rule.alert.replace('AgentGateway', '');
-  expect(rule.labels.severity_class).toMatch(/^(security|availability|configuration|informational)$/);
-  expect(rule.labels.severity).toMatch(/^(critical|warning|info)$/);
-  expect(rule.annotations).toEqual({
-    summary: expect.stringContaining(name === 'Watchdog' ? 'rules' : '{{ $labels.instance }}'),
-    description: expect.any(String),
-    runbook_url: `docs/runbook.md#${rule.alert.toLowerCase()}`,
-  });
-  expect(RUNBOOK.split(/^#+ /m).find((entry) => entry.startsWith(`${rule.alert}\n`))).toMatch(/^\*\*Do:\*\* \S/m);
-
-  expect(SCENARIOS.some(({ fires = {} }) => name in fires)).toBe(true);
-  expect(SCENARIOS.some(({ spares = [] }) => spares.includes(name))).toBe(name !== 'Watchdog');
+test('the runbook has an action for every alert, and explains every incident kind', () => {
+  for (const { name } of TABLE) {
+    expect(
+      RUNBOOK.split(/^#+ /m).find((entry) => entry.startsWith(`${name}\n`)),
+      name,
+    ).toMatch(/^\*\*Do:\*\* \S/m);
+  }
+  for (const name of INCIDENT_KINDS) expect(RUNBOOK).toContain(`\`${name}\``);
 });

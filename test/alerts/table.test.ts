@@ -1,7 +1,5 @@
 import { expect, test } from 'vitest';
-import { isPastGrace } from '../../src/alerting/alert.ts';
 import { CHECKS, causesOf } from '../../src/alerting/checks.ts';
-import { INHIBITIONS, isInhibited } from '../../src/alerting/inhibitions.ts';
 import { alertForResult, alertNamed } from '../../src/alerting/lookup.ts';
 import { messageOf } from '../../src/alerting/words.ts';
 import { isFailing } from '../../src/model/states.ts';
@@ -34,17 +32,9 @@ test('the first step after a bypass is to quit the app', () => {
   });
 });
 
-test('an unreachable canary waits for a second failed run or ten awake minutes', () => {
-  const alert = alertForResult('http', 'failed', 'availability');
-  expect([isPastGrace(alert, 599, 1), isPastGrace(alert, 0, 2), isPastGrace(alert, 600, 1)]).toEqual([
-    false,
-    true,
-    true,
-  ]);
-});
-
-test('a dead app inhibits its consequences, and nothing inhibits a security alert', () => {
-  expect(isInhibited('AgentGatewayMcpUnavailable', ['AgentGatewayAppDown'])).toBe(true);
-  expect(isInhibited('AgentGatewayAppDown', ['AgentGatewayMcpUnavailable'])).toBe(false);
-  expect(INHIBITIONS.flatMap(({ targets }) => targets.map((name) => alertNamed(name).class))).not.toContain('security');
+test("a changed host key is told as the SSH canary's, although every canary has that cause", () => {
+  const subject = { instance: 'mac-1', kind: 'ssh_host_key', cause: 'host_key', canary: 'bastion' };
+  expect(messageOf(alertNamed('AgentGatewayIncident'), subject).summary).toContain(
+    '(bastion): the host key of the SSH',
+  );
 });

@@ -5,8 +5,7 @@ import { stringify } from 'yaml';
 import { startAlertmanager } from '../support/alertmanager.ts';
 import { freePort, start, tempDir } from '../support/system.ts';
 import { startCanaryWorld } from '../support/world.ts';
-import type { Story } from './condition.ts';
-import { Laptop, seriesOf } from './laptop.ts';
+import { APP_DOWN, Laptop, type Story, seriesOf, TAMPERED } from './laptop.ts';
 import { RULE_FILES } from './rules.ts';
 
 async function listening(program, flags) {
@@ -76,26 +75,16 @@ test('a 401 and a tampering each reach their webhook, and nothing else does', as
 
 const MINUTES = 20;
 const STORIES: Record<string, Story> = {
-  healthy: [[5, { vault: 'locked' }]],
-  blip: [[17, { http: 'failed', stages: { http: 'dns' } }]],
+  healthy: [],
+  blip: [[17, { alerts: [APP_DOWN] }]],
   recovered: [
-    [0, { app: 'unavailable' }],
-    [MINUTES, { app: 'ready' }],
-  ],
-  'two-restarts': [
-    [5, { restarts: 1 }],
-    [9, { restarts: 2 }],
+    [0, { alerts: [APP_DOWN] }],
+    [MINUTES, { alerts: [] }],
   ],
   'new-baseline': [[10, { head: 2, baselineAcceptedAt: 1000 }]],
-  dead: [[0, { app: 'unavailable', causes: { app: 'launch_limit' } }]],
-  looping: [
-    [5, { restarts: 1 }],
-    [9, { restarts: 2 }],
-    [12, { restarts: 3 }],
-  ],
-  offline: [[5, { http: 'failed', stages: { http: 'dns' } }]],
-  refused: [[5, { http: 'failed', stages: { http: 'tls' } }]],
-  tampered: [[10, { audit: 'broken', incidents: ['audit_broken'] }]],
+  dead: [[0, { alerts: [{ ...APP_DOWN, cause: 'launch_limit' }] }]],
+  refused: [[5, { alerts: [{ alert: 'CanaryMisconfigured', check: 'http', canary: 'staging', cause: 'tls' }] }]],
+  tampered: [[10, { alerts: [TAMPERED] }]],
   'rolled-back': [
     [0, { baselineAcceptedAt: 1_700_000_000.123, head: 9 }],
     [10, { head: 8 }],
@@ -123,8 +112,6 @@ test('each alert is held, with its cause, once its laptop has gone silent', asyn
 
   const expected = [
     'dead AppDown',
-    'looping AppCrashLooping',
-    'offline CanaryUnavailable',
     'refused CanaryMisconfigured',
     'rolled-back AuditRolledBack',
     'tampered Incident',

@@ -1,61 +1,83 @@
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { APP_BACK, APP_DEAD, type Story } from '../alerts/condition.ts';
-import { Laptop, seriesOf } from '../alerts/laptop.ts';
-import { DAY, HOUR, LID_CLOSED, spells } from '../alerts/scenarios/habits.ts';
+import { APP_DOWN, ASLEEP, AWAKE, DAY, HOUR, Laptop, type Story, seriesOf, TAMPERED } from '../alerts/laptop.ts';
 
 const START = Math.floor(Date.now() / 60_000) * 60 - DAY * 60;
 
 /** Seconds since the epoch at a minute of the day, which ends now. */
 export const at = (minute: number) => START + minute * 60;
 
+const failing = (failure_stage, cause) => ({
+  states: { http: 'failed' },
+  proofs: { http: 'failing' },
+  failures: { http: { failure_stage, cause, severity_class: 'configuration' } },
+});
+const WELL = { states: {}, proofs: {}, failures: {}, due: [] };
+
 /** Pushed data, the harder case: no stale markers. Each story starts at its first entry. */
 const STORIES: Record<string, Story> = {
   busy: [
-    [0, { http: 'skipped', ssh: 'skipped', due: ['never_run'] }],
-    [1 * HOUR, { http: 'ok', ssh: 'ok', due: [], head: 1004 }],
-    [2 * HOUR, { vault: 'denied-unexpectedly' }],
-    [2 * HOUR + 1, { vault: 'ready' }],
-    [3 * HOUR, { http: 'failed', stages: { http: 'upstream_response' }, classes: { http: 'configuration' } }],
-    [4 * HOUR, { http: 'failed', stages: { http: 'dns' }, classes: {} }],
-    [5 * HOUR, { http: 'ok', ...APP_DEAD }],
-    [5 * HOUR + 20, APP_BACK],
-    [6 * HOUR, { vault: 'ready', stuck: true }],
-    [7 * HOUR, { stuck: false, due: ['config_changed'] }],
-    [8 * HOUR, { ...LID_CLOSED, due: [] }],
-    ...spells('dark', { from: 12 * HOUR, every: HOUR, count: 4 }),
-    [20 * HOUR, { power: 'awake' }],
-    [22 * HOUR, { vault: 'ready', http: 'ok', ssh: 'ok', head: 1020 }],
+    [0, { proofs: { http: 'unproved', ssh: 'unproved' }, due: ['never_run'], version: '0.2.9' }],
+    [1 * HOUR, { ...WELL, head: 1004 }],
+    [2 * HOUR, { proofs: { vault: 'failing' } }],
+    [2 * HOUR + 1, WELL],
+    [3 * HOUR, failing('tls', 'tls')],
+    [5 * HOUR, WELL],
+    [6 * HOUR, { power: 'exporter-down' }],
+    [7 * HOUR, { ...AWAKE, version: '0.3.0' }],
+    [8 * HOUR, ASLEEP],
+    [20 * HOUR, { ...AWAKE, states: { vault: 'locked' } }],
+    [22 * HOUR, { ...WELL, head: 1020 }],
   ],
   tampered: [
     [9 * HOUR, {}],
-    [10 * HOUR, { audit: 'broken', incidents: ['audit_broken'] }],
-    [10 * HOUR + 5, LID_CLOSED],
+    [9 * HOUR + 10, { alerts: [{ ...TAMPERED, incident: 'earlier' }] }],
+    [9 * HOUR + 30, { alerts: [] }],
+    [10 * HOUR, { proofs: { audit: 'failing' }, alerts: [TAMPERED] }],
+    [10 * HOUR + 5, ASLEEP],
   ],
-  crashed: [[23 * HOUR, APP_DEAD]],
+  crashed: [[23 * HOUR, { proofs: { app: 'failing' }, alerts: [APP_DOWN] }]],
   drifted: [
-    [23 * HOUR, { ssh: 'review-required', second: 'ok' }],
-    [23 * HOUR + 20, { second: 'failed', stages: { second: 'tls' }, due: ['last_run_failed'] }],
-    [DAY, { stages: { second: 'redirect' } }],
+    [23 * HOUR, failing('tls', 'tls')],
+    [DAY, { ...failing('redirect', 'redirect'), due: ['last_run_failed'] }],
   ],
   gone: [
-    [-6 * DAY, {}],
-    [-6 * DAY + 5, LID_CLOSED],
+    [-6 * DAY, { version: '0.2.8' }],
+    [-6 * DAY + 5, ASLEEP],
   ],
-  // Eight days ago its canaries passed, and they have not run since.
-  lazy: [
-    [-7 * DAY, {}],
-    [-7 * DAY + 1, LID_CLOSED],
-    [23 * HOUR, { power: 'awake', due: ['too_old'] }],
+  bare: [[23 * HOUR, { proofs: { http: null, ssh: null } }]],
+  // For an hour the app failed, and then its record was deleted.
+  wiped: [
+    [20 * HOUR, {}],
+    [21 * HOUR, { proofs: { app: 'failing' } }],
+    [22 * HOUR, { ...WELL, rewind: 0 }],
+  ],
+  restored: [
+    [-8 * HOUR, {}],
+    [0, ASLEEP],
+    [22 * HOUR, AWAKE],
+    [23 * HOUR, { rewind: 0.5 }],
   ],
 };
 
+const INCIDENT = {
+  ...TAMPERED,
+  alert: '',
+  instance: 'tampered',
+  alertname: 'AgentGatewayIncident',
+  severity_class: 'security',
+};
+
+/** What the rules would have written: the first minute of each alert, its last, and its labels. */
 const ALERTS = [
-  { instance: 'boxed', alertname: 'AgentGatewayLaptopNeverSeen', alertstate: 'pending' },
-  { instance: 'crashed', alertname: 'AgentGatewayAppDown', severity_class: 'availability', check: 'app' },
-  { instance: 'tampered', alertname: 'AgentGatewayIncident', severity_class: 'security', kind: 'audit_broken' },
-  { instance: 'lazy', alertname: 'AgentGatewayCredentialedRunDue', severity_class: 'informational' },
+  [DAY, DAY, { instance: 'boxed', alertname: 'AgentGatewayLaptopNeverSeen', alertstate: 'pending' }],
+  [DAY, DAY, { instance: 'crashed', alertname: 'AgentGatewayAppDown', severity_class: 'availability', check: 'app' }],
+  [DAY, DAY, { instance: 'bare', alertname: 'AgentGatewayStateNotWritable', severity_class: 'configuration' }],
+  [DAY, DAY, { instance: 'drifted', alertname: 'AgentGatewayCredentialedRunDue', severity_class: 'informational' }],
+  [9 * HOUR + 10, 9 * HOUR + 29, { ...INCIDENT, incident: 'earlier' }],
+  [10 * HOUR, DAY, INCIDENT],
+  [HOUR, HOUR + 14, { ...INCIDENT, instance: 'busy', kind: 'vault_bypassed', cause: '', incident: '' }],
 ];
 
 /** Writes the day into `dir` as Prometheus blocks. */
@@ -74,10 +96,11 @@ export function backfillDay(dir: string) {
       }
     }
   }
-  for (const labels of ALERTS) {
-    lines.push(
-      `${seriesOf({ name: 'ALERTS', labels: { alertstate: 'firing', ...labels } }, { job: 'macs' })} 1 ${at(DAY)}`,
-    );
+  for (const [from, to, labels] of ALERTS) {
+    const set = Object.fromEntries(Object.entries({ alertstate: 'firing', ...labels }).filter(([, value]) => value));
+    for (let minute = from; minute <= to; minute++) {
+      lines.push(`${seriesOf({ name: 'ALERTS', labels: set }, { job: 'macs' })} 1 ${at(minute)}`);
+    }
   }
   const file = join(dir, 'day.om');
   writeFileSync(file, `${lines.join('\n')}\n# EOF\n`);

@@ -44,7 +44,6 @@ export function viewer(prometheus, { instance, time, from = time - 86_400, step 
       __range: `${time - from}s`,
     };
     const expr = target.expr.replace(/\$(\w+)/g, (_, name) => variables[name]);
-    // In a body, because a state query is longer than some URLs may be.
     const body = new URLSearchParams(
       target.instant ? { query: expr, time } : { query: expr, start: from, end: time, step },
     );
