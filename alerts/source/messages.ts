@@ -8,17 +8,20 @@ const LABELS: Subject = Object.fromEntries(
   ['instance', 'check', 'state', 'canary', 'notifier', 'signal'].map((name) => [name, label(name)]),
 );
 
+/** A raw string of Go's, which needs no escapes in YAML. */
+const quoted = (text: string) => `\`${text}\``;
+
 const withoutStop = ({ summary }: Message) => summary.slice(0, -1);
 
 /** A template that gives the text of the subject whose labels the alert has. */
 function choose(subjects: Subject[], textOf: (subject: Subject) => string, otherwise: string): string {
   const names = Object.keys(subjects[0] ?? {}).map((name) => `$labels.${name}`);
-  const key = names.length > 1 ? `(print ${names.join(' "/" ')})` : names[0];
+  const key = names.length > 1 ? `(print ${names.join(` ${quoted('/')} `)})` : names[0];
   const branches = [...new Set(subjects.map(textOf))]
     .filter((text) => text !== otherwise)
     .map((text) => {
       const values = subjects.filter((subject) => textOf(subject) === text).map((subject) => Object.values(subject));
-      return `if eq ${key} ${[...new Set(values.map((value) => `"${value.join('/')}"`))].join(' ')} }}${text}`;
+      return `if eq ${key} ${[...new Set(values.map((value) => quoted(value.join('/'))))].join(' ')} }}${text}`;
     });
   return branches.length > 0 ? `{{ ${branches.join('{{ else ')}{{ else }}${otherwise}{{ end }}` : otherwise;
 }

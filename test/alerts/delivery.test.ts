@@ -1,10 +1,14 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { METRICS_CONTENT_TYPE, renderMetrics } from '../../src/outputs/prometheus/render.ts';
 import { startAlertmanager } from '../support/alertmanager.ts';
 import { startPrometheus } from '../support/prometheus.ts';
-import { ROOT, run } from '../support/system.ts';
+import { rigged } from '../support/rig.ts';
+import { ROOT, run, tempDir } from '../support/system.ts';
 import { parseMetrics, startCanaryWorld } from '../support/world.ts';
 import { Laptop, seriesOf } from './laptop.ts';
 import { RULE_FILES } from './rules.ts';
@@ -51,14 +55,14 @@ async function monitor(connect) {
     (await prometheus.query('ALERTS{severity_class="security"}')).map(({ metric }) => metric.alertname).sort();
   /** Lets the rules run several more times, and Alertmanager's shortened waits pass. */
   async function settle() {
-    const seen = () => value('agent_gateway:laptop:last_seen');
+    const seen = () => value('timestamp(agent_gateway:laptop:last_seen)');
     await expect.poll(seen).toBeGreaterThan(Date.now() / 1000 + 4);
   }
   return { world, exporter, alertmanager, prometheus, value, firing, settle };
 }
 
 describe.each(Object.entries(TOPOLOGIES))('%s', (_, connect) => {
-  test('a locked vault sends nothing, and each class arrives at its own webhook', async () => {
+  test('a locked vault sends nothing, and a 401 and a tampering arrive at their own webhooks and outlast the exporter', async () => {
     const { world, exporter, alertmanager, prometheus, value, firing, settle } = await monitor(connect);
 
     await world.gateway.vault('lock');
@@ -76,11 +80,6 @@ describe.each(Object.entries(TOPOLOGIES))('%s', (_, connect) => {
     expect((await world.credentialed()).of.http_canary.http_status).toBe(401);
     await expect.poll(alertmanager.delivered).toEqual(['configuration AgentGatewayCanaryMisconfigured']);
 
-    await world.canary.close();
-    expect((await world.credentialed()).of.http_canary.stage).toBe('connect');
-    await world.credentialed();
-    await expect.poll(alertmanager.delivered).toContain('availability AgentGatewayCanaryUnavailable');
-
     world.gateway.tamper();
     await expect.poll(alertmanager.delivered).toContain('security AgentGatewayIncident');
 
@@ -89,17 +88,59 @@ describe.each(Object.entries(TOPOLOGIES))('%s', (_, connect) => {
     await settle();
     expect(await firing()).toEqual(['AgentGatewayIncident']);
 
-    expect(alertmanager.delivered()).toHaveLength(3);
+    expect(alertmanager.delivered()).toHaveLength(2);
     expect(alertmanager.notifications.map(({ commonAnnotations }) => commonAnnotations.summary)).toEqual([
       expect.stringMatching(/^The canary [\w-]+ failed from [\w-]+ at stage upstream_response: .*401/),
-      expect.stringMatching(/^The canary [\w-]+ failed from [\w-]+ at stage connect: /),
-      expect.stringMatching(/^The audit chain is broken on [\w-]+\.$/),
+      expect.stringMatching(/^The audit chain is broken on [\w-]+: a journal row was edited\.$/),
     ]);
     const sent = JSON.stringify(alertmanager.notifications);
     for (const text of [world.secret, wrongSecret, world.url]) expect(sent).not.toContain(text);
     const { groups } = await prometheus.api('rules', {});
     expect(groups.flatMap(({ rules }) => rules).filter(({ health }) => health === 'err')).toEqual([]);
   });
+});
+
+test('a second tampering just after the first was accepted is told too, in the words of the laptop', async () => {
+  const { world, alertmanager, firing } = await monitor(TOPOLOGIES.scraped);
+  const told = () => alertmanager.notifications.flatMap(({ alerts }) => alerts).filter(({ labels }) => labels.incident);
+  for (const count of [1, 2]) {
+    await world.gateway.addRows(3);
+    world.gateway.tamper();
+    await expect.poll(() => new Set(told().map(({ labels }) => labels.incident)).size).toBe(count);
+    const [{ id, kind, cause, reason }] = (await world.status()).incidents;
+    expect(told().at(-1)).toMatchObject({
+      labels: { incident: id, kind, cause },
+      annotations: { summary: `The audit chain is broken on this-mac: ${reason}.` },
+    });
+    await world.gateway.resetVault();
+    await world.gateway.vault('unlock');
+    expect((await world.cli(['accept', '--yes'])).code).toBe(0);
+    await expect.poll(firing).toEqual([]);
+  }
+});
+
+test("with AppDown's grace raised to 30 minutes, a dead app tells nobody before then, and then only once", async () => {
+  const rig = await rigged({ notify: { desktop: false } });
+  const exporter = createServer(async (_, response) =>
+    response.setHeader('content-type', METRICS_CONTENT_TYPE).end(await renderMetrics(rig.resident.snapshot())),
+  ).listen(0, '127.0.0.1');
+  await once(exporter, 'listening');
+  onTestFinished(() => exporter.close().closeAllConnections());
+  const [edited, alertmanager] = [join(tempDir(), 'gateway.rules.yml'), await startAlertmanager()];
+  const [gateway, witness] = RULE_FILES;
+  writeFileSync(edited, readFileSync(gateway, 'utf8').replace(/(?<=AgentGatewayAppDown"\}\) >= )600/, '1800'));
+  const config = scraping(shipped('compose/prometheus.yml'), { address: `127.0.0.1:${exporter.address().port}` });
+  const prometheus = await startPrometheus({ ...alerting(config, alertmanager), rule_files: [edited, witness] });
+  const value = async (query) => Number((await prometheus.query(query))[0]?.value[1]);
+
+  await rig.run(30);
+  rig.killApp();
+  await rig.run(29 * 60);
+  expect(rig.states()).toMatchObject({ app: 'unavailable', mcp: 'unavailable' });
+  await expect.poll(() => value('agent_gateway:laptop:last_seen')).toBeGreaterThan(Date.now() / 1000 + 4);
+  expect(await prometheus.query('ALERTS{severity_class!="informational"}')).toEqual([]);
+  await rig.run(2 * 60);
+  await expect.poll(alertmanager.delivered).toEqual(['availability AgentGatewayAppDown']);
 });
 
 test('the server excuses an accepted vault reset, and catches one that took the state folder with it', async () => {
@@ -149,11 +190,10 @@ test("the simulated laptop of the rule and dashboard tests has the exporter's se
   ]
     .map((file) => readFileSync(join(ROOT, file), 'utf8'))
     .join();
-  // The notifier's and OTLP's series depend on the config.
   const series = (metrics) =>
     Object.keys(metrics)
-      .filter((key) => read.includes(key.split('{')[0]) && !/notifier|otlp/.test(key))
-      .map((key) => key.replace(/canary="[^"]+"/, 'canary'))
+      .filter((key) => read.includes(key.split('{')[0]))
+      .map((key) => key.replace(/(canary|version)="[^"]+"/, '$1'))
       .sort();
   await expect.poll(async () => series(await exporter.metrics())).toEqual(series(simulated));
 });

@@ -176,7 +176,7 @@ function faults(rig, world, cycles, random, webPort) {
 }
 
 /** Runs seeded faults for `total` cycles, throws at the first false green or false incident, and returns what it saw. */
-export async function soak({ total, seed, onSample = () => {} }) {
+export async function soak({ total, seed, onSample = () => {}, onCycle = () => {} }) {
   const deadCollector = createServer((socket) => socket.destroy())
     .listen(0, '127.0.0.1')
     .unref();
@@ -202,6 +202,7 @@ export async function soak({ total, seed, onSample = () => {} }) {
       await rig.run(30);
       void rig.otlp.tick();
       judge(rig, world);
+      await onCycle(rig);
       for (const [check, state] of Object.entries(rig.states())) result.seen.add(`${check}=${state}`);
       if (++result.cycles % (total / 10) > 0) continue;
       result.samples.push({ cycles: result.cycles, ...footprint(rig.resident.config.state_dir) });

@@ -1,0 +1,95 @@
+import { expect, test } from 'vitest';
+import { ALERTS } from '../../src/alerting/table.ts';
+import { alertKey } from '../../src/model/notices.ts';
+import { noticeRows } from '../../src/outputs/notify/decide.ts';
+import { bodyOf } from '../../src/outputs/notify/message.ts';
+import { renderMetrics } from '../../src/outputs/prometheus/render.ts';
+import { soak } from '../support/soak.ts';
+import { seriesOf } from './laptop.ts';
+import { inputSeries, testRules } from './promtool.ts';
+
+const STEP_SECONDS = 30;
+/** A longer sleep is cut to this, which is past the five minutes for which a sample lingers. */
+const SLEEP_STEPS = 14;
+const TARGET = 'job="agent-gateway",instance="mac-1"';
+const NOTIFIED = ALERTS.filter((alert) => alert.trigger.on !== 'server' && alert.class !== 'informational');
+
+function samplesIn(text: string) {
+  const samples = [...text.matchAll(/^(\w+)(?:\{(.*)\})? (\S+)$/gm)];
+  return new Map(
+    samples.map(([, name, labels, value]) => [`${name}{${labels ? `${labels},` : ''}${TARGET}}`, Number(value)]),
+  );
+}
+
+/** The alert that a server must have for this notice. Its `cause` is a label, where a notice has it in the words only. */
+function alertOf(notice) {
+  const [{ labels, annotations }] = JSON.parse(bodyOf(notice, 'mac-1')).alerts;
+  const { summary, description } = annotations;
+  return {
+    labels: { ...labels, ...(notice.cause && { cause: notice.cause }) },
+    annotations: { summary, description, runbook_url: `docs/runbook.md#${notice.alert.toLowerCase()}` },
+  };
+}
+
+/** At each step of a soak: the scrape, the alerts of which people have been told, and those told just then. */
+async function recordSoak() {
+  const steps = [];
+  const told = new Map();
+  let uptime: number | undefined;
+  async function onCycle(rig) {
+    const asleep = Math.min(SLEEP_STEPS, Math.floor((rig.mac.uptime - (uptime ?? rig.mac.uptime)) / STEP_SECONDS) - 1);
+    for (let step = 0; step < asleep; step++) steps.push({ scrape: new Map(), firing: steps.at(-1).firing, news: [] });
+    uptime = rig.mac.uptime;
+
+    const snapshot = rig.resident.snapshot();
+    const rows = noticeRows(snapshot);
+    rig.runtime.store.add(() => rows);
+    const notices = rows.filter(({ kind }) => kind === 'notice').map(({ body }) => body);
+    for (const notice of notices) {
+      if (notice.status === 'firing') told.set(alertKey(notice), notice);
+      else told.delete(alertKey(notice));
+    }
+    // An alert that comes to follow from another has not recovered, so no notice says that it has.
+    const following = snapshot.alerts.filter(({ status }) => status === 'follows').map(alertKey);
+    steps.push({
+      scrape: samplesIn(await renderMetrics(snapshot)),
+      firing: [...told].filter(([key]) => !following.includes(key)).map(([, notice]) => alertOf(notice)),
+      news: [...new Set(notices.map(({ alert }) => alert))],
+    });
+  }
+  await soak({ total: 400, seed: 7, onCycle });
+  return steps;
+}
+
+test("on the soak's own scrapes, the rules fire just what the notifier has told, in its words", async () => {
+  const steps = await recordSoak();
+  const classes = steps.flatMap(({ firing }) => firing.map(({ labels }) => labels.severity_class));
+  expect(new Set(classes)).toEqual(new Set(['security', 'availability', 'configuration']));
+
+  const at = (index) => `${index * STEP_SECONDS}s`;
+  const promql_expr_test = steps.map(({ firing }, index) => ({
+    expr: `ALERTS{alertname=~"${NOTIFIED.map(({ name }) => name).join('|')}"}`,
+    eval_time: at(index),
+    exp_samples: firing.map(({ labels }) => ({
+      labels: seriesOf({ name: 'ALERTS', labels }, { alertstate: 'firing' }),
+      value: 1,
+    })),
+  }));
+  const alert_rule_test = steps.flatMap(({ firing, news }, index) =>
+    news.map((alertname) => ({
+      alertname,
+      eval_time: at(index),
+      exp_alerts: firing
+        .filter(({ labels }) => labels.alertname === alertname)
+        .map(({ labels, annotations }) => ({ exp_labels: labels, exp_annotations: annotations })),
+    })),
+  );
+  // Scraped, and then pushed by a sender that marks no end.
+  for (const ending of ['stale', '_']) {
+    const input_series = inputSeries(
+      steps.map(({ scrape }) => scrape),
+      () => ending,
+    );
+    await testRules({ interval: at(1), input_series, promql_expr_test, alert_rule_test });
+  }
+});
