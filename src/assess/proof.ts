@@ -2,7 +2,7 @@ import { isCredentialed } from '../checks/registry.ts';
 import { EXIT_CODES } from '../model/exit-codes.ts';
 import type { ControlState } from '../model/record.ts';
 import { type Report, stateIn } from '../model/report.ts';
-import { checkOf, type Result } from '../model/result.ts';
+import { checkOf, isCanaryResult, type Result } from '../model/result.ts';
 import { isFailing, type Proof } from '../model/states.ts';
 
 /** What a result showed when it was measured. Only what is named here is proof, so a state that is added later is none. */
@@ -14,6 +14,12 @@ export function proofOf({ outcome, severity_class }: Pick<Result, 'outcome' | 's
 
 export function stateOf(result: Result): ControlState {
   return { state: result.outcome, proof: proofOf(result), severity: result.severity_class };
+}
+
+/** A canary that succeeded in a run which found the vault bypassed is the evidence of that, and no pass. */
+export function stateInRun(report: Report, result: Result): ControlState {
+  const gotThrough = report.vault === 'bypassed' && isCanaryResult(result) && proofOf(result) === 'proved';
+  return gotThrough ? { state: 'ran while locked', proof: 'failing', severity: 'security' } : stateOf(result);
 }
 
 /** Whether a run was there to prove this result's control. A lock hides the upstream servers, so those never count. */

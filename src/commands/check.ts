@@ -1,3 +1,4 @@
+import { stepFor } from '../assess/assess.ts';
 import { outcomeOf } from '../assess/proof.ts';
 import { actionsOf, CHECK_TITLES } from '../checks/registry.ts';
 import { loadConfig } from '../config/load.ts';
@@ -7,7 +8,7 @@ import { sendWaiting } from '../outputs/otlp/once.ts';
 import { Runner } from '../runner/runner.ts';
 import { runOnce, showProgress } from './one-shot.ts';
 import { type CommonOptions, stderr, stdout } from './options.ts';
-import { reportText } from './text.ts';
+import { nextLines, reportText } from './text.ts';
 
 interface CheckOptions extends CommonOptions {
   credentialed?: boolean;
@@ -37,7 +38,9 @@ export async function check(options: CheckOptions): Promise<void> {
       ? await credentialedRun(runner)
       : await runner.runToEnd({ lane: 'unattended', startedBy: 'person', onProgress: showProgress });
     context.store.save();
-    stdout(options.json ? JSON.stringify(report, null, 2) : reportText(report, context.store.read().incidents.open));
+    const { open } = context.store.read().incidents;
+    const next = nextLines(stepFor(open, report.checks), config);
+    stdout(options.json ? JSON.stringify(report, null, 2) : reportText(report, open, next));
     for (const warning of await sendWaiting(context)) stderr(`warning: ${warning}`);
     return outcomeOf(report).exitCode;
   });

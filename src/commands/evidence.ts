@@ -9,7 +9,7 @@ import { renderEvidence } from '../outputs/evidence/document.ts';
 import { gatherEvidence } from '../outputs/evidence/gather.ts';
 import { localTime } from '../outputs/html/time.ts';
 import { type CommonOptions, stderr, stdout } from './options.ts';
-import { parsePeriod } from './period.ts';
+import { type PeriodOptions, parsePeriod } from './period.ts';
 import { readRecord } from './record.ts';
 
 const DEFAULT_LENGTH_MS = 90 * DAY_MS;
@@ -42,16 +42,16 @@ function writePrivately(path: string, text: string): void {
   }
 }
 
-export async function evidence(options: CommonOptions & { since?: string; output: string }): Promise<void> {
-  const { sinceMs } = parsePeriod(options, Date.now(), DEFAULT_LENGTH_MS);
+export async function evidence(options: CommonOptions & PeriodOptions & { output: string }): Promise<void> {
+  const period = parsePeriod(options, Date.now(), DEFAULT_LENGTH_MS);
   if (OTHER_FORMAT.test(options.output))
     throw new UsageError('the evidence is HTML, so end --output in .html; for a PDF, print that file from a browser');
   const config = await loadConfig(options['config.file']);
   const output = resolvePath(options.output, process.cwd());
-  const found = await readRecord(config, (store) =>
-    gatherEvidence(config, store.read(), store.history, sinceMs, Date.now()),
-  );
-  const text = renderEvidence(found);
+  const [found, text] = await readRecord(config, (store) => {
+    const gathered = gatherEvidence(config, store, period, Date.now());
+    return [gathered, renderEvidence(gathered)] as const;
+  });
   let fault: string | undefined;
   try {
     const path = real(output);

@@ -64,7 +64,7 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   const routes = createRoutes({
     metrics: () => renderMetrics(resident.snapshot()),
     metricsType: METRICS_CONTENT_TYPE,
-    page: () => ({ snapshot: resident.snapshot(), store, history: store.history, simulated: demo !== undefined }),
+    page: () => ({ snapshot: resident.snapshot(), store }),
     pageScript: readFileSync(inPackage('dist/page-script.js'), 'utf8'),
   });
   const server = await startServer(web, {

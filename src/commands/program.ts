@@ -52,14 +52,16 @@ function buildProgram(): Command {
   command('status', 'show the present states without making a call, and exit by severity class')
     .option('--json', 'print JSON')
     .action(async (options) => (await import('./status.ts')).status(options));
-  command('history', 'list past runs and incidents, or show one run')
-    .argument('[run-id]', 'the run to show')
-    .option('--since <age>', 'how far back, such as 90d (default: all that is kept)')
+  command('history', 'list past runs and incidents, or show one')
+    .argument('[id]', "a run's id, a canary's receipt or an incident's id")
+    .option('--since <age>', 'how far back, such as 90d or 2026-07-01 (default: all that is kept)')
+    .option('--until <day>', 'the last local day to include, such as 2026-09-30 (default: now)')
     .option('--json', 'print JSON')
-    .action(async (runId, options) => (await import('./history.ts')).history(runId, options));
+    .action(async (id, options) => (await import('./history.ts')).history(id, options));
   command('evidence', 'write one HTML file that shows a reviewer how the controls held')
-    .option('--since <age>', 'how far back, such as 90d or 2026-07-01 (default: 90d)')
-    .requiredOption('--output <file>', 'the file to write')
+    .option('--since <age>', 'how far back, such as 90d or 2026-07-01 (default: 90 days before the end)')
+    .option('--until <day>', 'the last local day to include, such as 2026-09-30 (default: now)')
+    .requiredOption('--output <file>', 'the HTML file to write')
     .action(async (options) => (await import('./evidence.ts')).evidence(options));
   command('accept', 'review open incidents and changed targets, and accept them as the new baseline')
     .argument('[id...]', 'only these: incident ids, aliases of changed targets, or journal')

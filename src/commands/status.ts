@@ -1,10 +1,10 @@
 import { assess } from '../assess/assess.ts';
 import { loadConfig } from '../config/load.ts';
-import { isoTime } from '../model/time.ts';
+import { localTime } from '../outputs/html/time.ts';
 import { statusJson } from '../outputs/status.ts';
 import { type CommonOptions, stdout } from './options.ts';
 import { readRecord } from './record.ts';
-import { statesText } from './text.ts';
+import { nextLines, statesText } from './text.ts';
 
 export async function status(options: CommonOptions & { json?: boolean }): Promise<void> {
   const config = await loadConfig(options['config.file']);
@@ -15,12 +15,13 @@ export async function status(options: CommonOptions & { json?: boolean }): Promi
     if (options.json) return stdout(JSON.stringify(statusJson(now, store), null, 2));
 
     const lines = now.rows.map((row) => {
-      const since = row.sinceMs !== undefined && `since ${isoTime(row.sinceMs)}`;
+      const since = row.sinceMs !== undefined && `since ${localTime(row.sinceMs)}`;
       const notes = [
         !row.result && `${row.alias ? `target ${row.alias} has ` : ''}no fresh result`,
         row.incident && `failing until incident ${row.incident.id} is accepted`,
         row.result && !row.incident && since,
         row.outdated && 'outdated',
+        row.proof !== 'proved' && !row.incident && row.lastSuccessMs && `last proved ${localTime(row.lastSuccessMs)}`,
       ];
       return { ...row, note: notes.filter(Boolean).join(', ') };
     });
@@ -28,9 +29,10 @@ export async function status(options: CommonOptions & { json?: boolean }): Promi
       ...now.faults.map(({ what }) => `The exporter needs attention: ${what}`),
       ...(now.due.length > 0 ? [`The credentialed lane is due: ${now.due.join(', ')}`] : []),
       ...Object.entries(record.silences).flatMap(([alert, ms]) =>
-        ms > now.nowMs ? `${alert} is muted until ${isoTime(ms)}` : [],
+        ms > now.nowMs ? `${alert} is muted until ${localTime(ms)}` : [],
       ),
+      ...nextLines(now.next, config),
     ];
-    stdout(statesText(`Status at ${isoTime(now.nowMs)}`, lines, now, notes));
+    stdout(statesText(`Status at ${localTime(now.nowMs)}`, lines, now, notes));
   });
 }

@@ -1,8 +1,23 @@
+import { quote } from 'shlex';
 import type { Assessment } from '../assess/assess.ts';
 import { byCheck, isCanary } from '../checks/registry.ts';
+import type { Config } from '../config/load.ts';
+import { defaultConfigFile } from '../config/paths.ts';
 import { isoTime } from '../model/time.ts';
 import type { RecordStore } from '../record/store.ts';
 import { waitingNotices } from './notify/decide.ts';
+
+/** The name that `demo` gives its Mac, by which each output says that its gateway is not a real one. */
+export const SIMULATED_MAC = 'simulated-mac';
+
+export function isSimulated({ otlp }: Config): boolean {
+  return otlp.instance === SIMULATED_MAC;
+}
+
+/** Without the flag, a command that a person copies would act on another config's record. */
+export function withConfig(command: string, { file }: Config): string {
+  return file === undefined || file === defaultConfigFile() ? command : `${command} --config.file=${quote(file)}`;
+}
 
 const timeOf = (ms: number | undefined) => (ms === undefined ? undefined : isoTime(ms));
 

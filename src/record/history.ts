@@ -3,7 +3,7 @@ import type { Incident } from '../model/incident.ts';
 import type { RecordState, TimelineSegment } from '../model/record.ts';
 import type { Lane, Report } from '../model/report.ts';
 import type { SeverityClass } from '../model/states.ts';
-import type { Bodies, Kind, Row } from './rows.ts';
+import { type Bodies, type Kind, type Row, receiptDigest } from './rows.ts';
 
 /** Rows are read a page at a time, so that a long listing neither fills the memory nor keeps writers out. */
 const PAGE = 100;
@@ -55,11 +55,43 @@ export class History {
     return this.#join('WHERE id BETWEEN ? AND ?', [prefix, `${prefix}~`], ({ id }) => id.startsWith(prefix));
   }
 
-  /** Those that were open at some time in the period, newest first. */
+  /** Those that were open at some time in the period, newest first, as they stood at its end. */
   incidents({ sinceMs = 0, untilMs = END }: Period = {}): Incident[] {
     const wasOpen = ({ time, accepted_at }: Incident) =>
       Date.parse(time) <= untilMs && (!accepted_at || Date.parse(accepted_at) >= sinceMs);
-    return this.#source.read().incidents.all.filter(wasOpen).reverse();
+    const isLater = (time?: string) => time !== undefined && Date.parse(time) > untilMs;
+    const asItStood = (incident: Incident): Incident => ({
+      ...incident,
+      ...(isLater(incident.accepted_at) && {
+        accepted_at: undefined,
+        accepted_by: undefined,
+        accepted_reason: undefined,
+      }),
+      ...(untilMs < END &&
+        isLater(this.runsOf(incident).at(-1)?.time) && { last_run_id: undefined, also_found: undefined }),
+    });
+    return this.#source.read().incidents.all.filter(wasOpen).map(asItStood).reverse();
+  }
+
+  /** The run that opened an incident, and the last that found it again. */
+  runsOf({ run_id, last_run_id }: Incident): Report[] {
+    return [...new Set([run_id, last_run_id])].flatMap((id) => (id && this.run(id)) || []);
+  }
+
+  /** What a run's id, a receipt or an incident's id stands for. A run comes with the incidents that were open in it. */
+  lookUp(typed: string): { runs: Report[]; incidents: Incident[] } {
+    const id = typed.trim();
+    const named = this.incidents().find((incident) => incident.id === id.toLowerCase());
+    if (named) return { runs: this.runsOf(named), incidents: [named] };
+    const runIds = [id, ...this.receipts(receiptDigest(id)).map(({ body }) => body.run_id)];
+    const runs = runIds.flatMap((runId) => this.run(runId) ?? []);
+    const isOf = ({ kind, time, accepted_at, run_id, last_run_id }: Incident, report: Report) => {
+      const [runMs, endMs] = [Date.parse(report.time), accepted_at ? Date.parse(accepted_at) : END];
+      // A run's time is cut to the second.
+      const wasOpen = report.incidents.includes(kind) && Date.parse(time) < runMs + 1000 && runMs <= endMs;
+      return wasOpen || [run_id, last_run_id].includes(report.run_id);
+    };
+    return { runs, incidents: this.incidents().filter((incident) => runs.some((report) => isOf(incident, report))) };
   }
 
   /** The segments that end at this time or later, in the order of their starts. */
@@ -67,6 +99,13 @@ export class History {
     const ended = Array.from(this.#find('segment', { sinceMs }, true, [], 10 * PAGE), ({ body }) => body);
     const { segment } = this.#source.read().time;
     return [...ended, ...(segment && segment.to >= sinceMs ? [segment] : [])].sort((a, b) => a.from - b.from);
+  }
+
+  /** The segments that ended before this time, the last to end first. */
+  *timelineBefore(timeMs: number): Generator<TimelineSegment> {
+    const { segment } = this.#source.read().time;
+    if (segment && segment.to < timeMs) yield segment;
+    for (const { body } of this.#find('segment', { untilMs: timeMs - 1 })) yield body;
   }
 
   timelineStart(): number | undefined {

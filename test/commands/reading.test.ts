@@ -5,7 +5,7 @@ import { openStore } from '../record/support.ts';
 import { measured } from '../support/events.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
 
-const stamps = ({ stateDir }) => readdirSync(stateDir).map((name) => [name, statSync(join(stateDir, name)).ctimeMs]);
+const stamps = ({ stateDir }) => readdirSync(stateDir).map((name) => [name, statSync(join(stateDir, name)).mtimeMs]);
 
 test('status exits as check does, and 4 while nothing is fresh', async () => {
   const world = await startWorld();
@@ -49,16 +49,39 @@ test('reading causes no call and no write', async () => {
   expect(outputs[2].stdout).toContain(world.canaryLog[0].request_id);
 });
 
-test('history names a run or an age that it does not know, and filters by age', async () => {
+test('history finds a run by its id, a receipt or its incident, and gives no advice from the past', async () => {
+  const world = await startCanaryWorld();
+  const passed = await world.credentialed();
+  await world.gateway.vault('lock');
+  world.gateway.set({ faults: { bypass: true } });
+  const { report, of } = await world.check();
+  const [incident] = (await world.status()).incidents;
+  for (const id of [report.run_id, of.vault.request_id, incident.id])
+    expect(await world.history(id)).toEqual({ runs: [report], incidents: [incident] });
+  expect(await world.history(passed.of.ssh_canary.receipt)).toEqual({ runs: [passed.report], incidents: [] });
+  const { stdout } = await world.cli(['history', incident.id]);
+  expect([stdout.includes('ran while locked'), stdout.includes('Next:')]).toEqual([true, false]);
+  expect(await world.cli(['history', 'hc-none'])).toMatchObject({
+    code: 64,
+    stderr: expect.stringMatching(/^error: .*\n$/),
+  });
+});
+
+test('history takes local days, shows local times, and keeps its JSON in UTC', async () => {
   const world = await startWorld();
-  await world.check();
-  for (const args of [['hc-none'], ['--since=90']])
-    expect(await world.cli(['history', ...args])).toMatchObject({
-      code: 64,
-      stderr: expect.stringMatching(/^error: .*\n$/),
+  const store = openStore(world.stateDir);
+  for (const time of ['2026-07-01T06:59:59Z', '2026-07-01T07:00:00Z', '2026-07-02T06:59:59Z', '2026-07-02T07:00:00Z'])
+    store.add(measured(undefined, { timeMs: Date.parse(time) }));
+  const history = (...flags) =>
+    world.cli(['history', '--since=2026-07-01', '--until=2026-07-01', ...flags], {
+      env: { TZ: 'America/Los_Angeles' },
     });
-  openStore(world.stateDir).add(measured(undefined, { timeMs: Date.now() - 2 * 86_400_000 }));
-  expect([(await world.history('--since=3d')).runs.length, (await world.history('--since=1d')).runs.length]).toEqual([
-    2, 1,
+  expect((await history()).stdout.match(/\d{4}-\S+ \S+ GMT\S+/g)).toEqual([
+    '2026-07-01 23:59:59 GMT-7',
+    '2026-07-01 00:00:00 GMT-7',
+  ]);
+  expect(JSON.parse((await history('--json')).stdout).runs.map(({ time }) => time)).toEqual([
+    '2026-07-02T06:59:59Z',
+    '2026-07-01T07:00:00Z',
   ]);
 });

@@ -95,7 +95,7 @@ test('shares, gaps and a late start are those of the timeline, and an unfinished
   const page = await evidence(world);
   expect(await page.text('#vault')).toMatch(/50\.00%\s+5 h\s+10\.00%\s+1 h\s+40\.00%\s+4 h/);
   expect(await page.text('#app')).toMatch(/80\.00%\s+8 h\s+0%\s+20\.00%/);
-  expect(await page.text('#mcp')).toMatch(/\s0%\s+0%\s+100%/);
+  expect(await page.text('#mcp')).toContain('Not in use, so never proved');
   expect(await page.text('#http')).toContain('Not configured');
   expect(await page.text('#gaps tbody')).toMatch(/^[^\n]*UTC\s+2 h$/);
   expect(await page.text('#failures tbody')).toMatch(/^Vault\s+✕ unavailable.*1 h$/);
@@ -127,7 +127,7 @@ test('a lost record is shown as lost, both before and after something has mended
   await world.check();
   rmSync(world.recordFile);
   const before = await evidence(world);
-  expect(await before.text('main')).toMatch(/still open[\s\S]*incident_log_damaged[\s\S]*journal is damaged or gone/);
+  expect(await before.text('main')).toMatch(/still open[\s\S]*‼ record damaged[\s\S]*journal is damaged or gone/);
   expect(existsSync(world.recordFile)).toBe(false);
   await world.check();
   expect(await (await evidence(world)).text('main')).toMatch(/was damaged, deleted or replaced[\s\S]*‼ record damaged/);

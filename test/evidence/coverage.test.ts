@@ -2,16 +2,19 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { failuresOf, gapsOf } from '../../src/outputs/coverage/outages.ts';
 import { columnsOf, percent, sharesOf, totalsOf } from '../../src/outputs/coverage/shares.ts';
-import { spansOf } from '../../src/outputs/coverage/spans.ts';
-import { chart } from '../../src/outputs/html/chart.ts';
+import { coverageOf, spansOf } from '../../src/outputs/coverage/spans.ts';
 import { duration, roundTimes } from '../../src/outputs/html/time.ts';
+import { chart } from '../../src/outputs/html/timeline.ts';
+import { segmentRow } from '../../src/record/rows.ts';
+import { openStore } from '../record/support.ts';
 
 const HOUR = 3_600_000;
 const CHECKS_OF = {
   asleep: 'asleep',
+  unused: {},
   proved: { vault: { state: 'ready', proof: 'proved', severity: 'none' } },
   locked: { vault: { state: 'locked', proof: 'proved', severity: 'informational' } },
-  unproved: {},
+  unproved: { vault: { state: 'unknown', proof: 'unproved', severity: 'informational' } },
   security: { vault: { state: 'bypassed', proof: 'failing', severity: 'security' } },
 };
 const segment = (from, to, kind) => ({ from: from * HOUR, to: to * HOUR, checks: CHECKS_OF[kind] });
@@ -34,7 +37,7 @@ test('each hour counts once, as the worst that any segment says of it, or else a
     for (const kind of Object.keys(expected))
       expect(columns.reduce((sum, column) => sum + column[kind], 0)).toBe(expected[kind]);
     const length = (periods) => periods.reduce((sum, { awakeMs }) => sum + awakeMs, 0);
-    expect([length(gapsOf(spans)), length(failuresOf(spans, ['vault']))]).toEqual([expected.gap, expected.security]);
+    expect([length(gapsOf(spans, 0)), length(failuresOf(spans, 0))]).toEqual([expected.gap, expected.security]);
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
@@ -49,9 +52,47 @@ test('a gap lowers the proved share, and sleep does not', () => {
   });
 });
 
+function historyOf(...segments) {
+  const store = openStore();
+  store.add(() => segments.map(segmentRow));
+  return store.history;
+}
+
 test('the seconds that a running exporter has yet to store are no gap, and two minutes are', () => {
-  const gaps = (lateMs) => gapsOf(spansOf([segment(0, 1, 'proved')], 0, HOUR + lateMs));
+  const history = historyOf(segment(0, 1, 'proved'));
+  const gaps = (lateMs) => gapsOf(coverageOf(history, 0, HOUR + lateMs).spans, 0);
   expect([gaps(35_000), gaps(120_000)]).toMatchObject([[], [{ from: HOUR, awakeMs: 120_000, ongoing: true }]]);
+  // Only `serve` knows that they were proved.
+  const proved = (inServe) => totalsOf(coverageOf(history, 0, HOUR + 35_000, inServe).spans, 'vault').proved;
+  expect([proved(false), proved(true)]).toEqual([HOUR, HOUR + 35_000]);
+});
+
+test('whatever the period, an outage in it has the start and the length that it has in the whole timeline', () => {
+  const kinds = ['proved', 'security', 'asleep', 'asleep', 'security', 'proved', 'gap', 'gap', 'security', 'proved'];
+  const history = historyOf(...kinds.flatMap((kind, hour) => (kind === 'gap' ? [] : segment(hour, hour + 1, kind))));
+  const outages = (fromMs) => {
+    const { withLeadUp } = coverageOf(history, fromMs, 10 * HOUR);
+    return [...failuresOf(withLeadUp, fromMs), ...gapsOf(withLeadUp, fromMs)];
+  };
+  expect(outages(0).map(({ from, awakeMs }) => [from / HOUR, awakeMs / HOUR])).toEqual([
+    [8, 1],
+    [1, 2],
+    [6, 2],
+  ]);
+  for (let fromMs = 0; fromMs < 10 * HOUR; fromMs += HOUR / 2)
+    expect(outages(fromMs)).toEqual(outages(0).filter(({ to }) => to > fromMs));
+});
+
+test('each canary has its own failure, which goes on while others come and go', () => {
+  const failing = (from, ...targets) => ({
+    ...segment(from, from + 1),
+    checks: { http: { state: 'failed', proof: 'failing', severity: 'availability', targets } },
+  });
+  const spans = spansOf([failing(0, 'a'), failing(1, 'a', 'b'), failing(2, 'a')], 0, 3 * HOUR);
+  expect(failuresOf(spans, 0)).toMatchObject([
+    { controls: [{ alias: 'b' }], from: HOUR, awakeMs: HOUR, ongoing: false },
+    { controls: [{ alias: 'a' }], from: 0, awakeMs: 3 * HOUR, ongoing: true },
+  ]);
 });
 
 test('a failure goes on through a sleep, and ends at a gap', () => {
@@ -61,7 +102,7 @@ test('a failure goes on through a sleep, and ends at a gap', () => {
     segment(5, 6, 'security'),
     segment(7, 8, 'security'),
   ];
-  expect(failuresOf(spansOf(segments, 0, 8 * HOUR), ['vault'])).toMatchObject([
+  expect(failuresOf(spansOf(segments, 0, 8 * HOUR), 0)).toMatchObject([
     { from: 7 * HOUR, ongoing: true },
     { from: 0, to: 6 * HOUR, awakeMs: 2 * HOUR, ongoing: false },
   ]);

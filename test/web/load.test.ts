@@ -24,7 +24,7 @@ async function serve({ run = (id) => ({ id }), ...config } = {}) {
   const routes = createRoutes({
     metrics: async () => 'metrics',
     metricsType: 'text/plain',
-    page: () => ({ history: { run } }),
+    page: () => ({ store: { history: { lookUp: (id) => ({ runs: [run(id)] }) } } }),
     pageScript: '',
   });
   const server = await startServer(settings, { routes, onFault });

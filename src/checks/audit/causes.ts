@@ -15,7 +15,10 @@ function unverifiable(reason: string, next: string) {
 }
 
 export const AUDIT_CAUSES = {
-  intact: { state: 'verified', reason: 'every row of the journal is linked, signed and as it was witnessed' },
+  intact: {
+    state: 'verified',
+    reason: 'each row of the journal was linked, signed and unchanged when it was last read',
+  },
   never_seen: unverifiable('there is no audit journal', 'Open the app once, and check gateway.home.'),
   empty: unverifiable('the audit journal has no rows yet', 'Unlock the vault once, which writes a row.'),
   unreadable: unverifiable(

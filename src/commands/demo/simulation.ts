@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { CANARY_PATH, createHttpCanary } from '../../canary/http-server.ts';
 import { generateSecret } from '../../canary/secrets.ts';
+import { SIMULATED_MAC } from '../../outputs/status.ts';
 import { Simulator } from '../../simulator/simulator.ts';
 import { inPackage } from '../options.ts';
 
@@ -29,6 +30,7 @@ export async function startSimulation(): Promise<Simulation> {
     gateway: { app_name: simulator.appName, sp: simulator.sp, home: simulator.home, launch: false },
     state_dir: join(folder, 'state'),
     unattended: { interval_seconds: 1, heartbeat_seconds: 5 },
+    otlp: { instance: SIMULATED_MAC },
     targets: { 'canary-api': { url: origin + CANARY_PATH } },
     checks: { http_canary: { target_alias: 'canary-api' }, ssh_canary: { target_alias: 'canary-ssh' } },
   };

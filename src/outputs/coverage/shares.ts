@@ -4,7 +4,17 @@ import { type Kind, kindOf, type Span } from './spans.ts';
 export type Totals = Record<Kind, number>;
 
 function nothing(): Totals {
-  return { proved: 0, locked: 0, unproved: 0, configuration: 0, availability: 0, security: 0, asleep: 0, gap: 0 };
+  return {
+    proved: 0,
+    locked: 0,
+    unproved: 0,
+    configuration: 0,
+    availability: 0,
+    security: 0,
+    asleep: 0,
+    gap: 0,
+    unused: 0,
+  };
 }
 
 export function totalsOf(spans: Span[], check: string): Totals {
@@ -31,6 +41,12 @@ export function sharesOf(totals: Totals): Record<'proved' | 'failing' | 'unprove
   const failing = totals.configuration + totals.availability + totals.security;
   const unproved = totals.unproved + totals.gap;
   return { proved, failing, unproved, awake: proved + failing + unproved };
+}
+
+/** Whether there is no share to give. Gaps, and the timeline of release 0.2.0, do not say what was in use. */
+export function wasUnused(totals: Totals, inUseNow: boolean): boolean {
+  const { proved, failing } = sharesOf(totals);
+  return proved + failing === 0 && (!inUseNow || (totals.unused > 0 && totals.unproved === 0));
 }
 
 /** Reads 0% and 100% only when that is exact. */

@@ -1,31 +1,36 @@
-import { CHECK_TITLES, CHECKS, type CheckName, REGISTRY, titleOf } from '../../checks/registry.ts';
+import { CHECK_TITLES, CHECKS, type CheckName, REGISTRY } from '../../checks/registry.ts';
 import { DAY_MS, HOUR_MS } from '../../model/time.ts';
 import { failuresOf, gapsOf } from '../coverage/outages.ts';
-import { percent, sharesOf, totalsOf } from '../coverage/shares.ts';
-import { axis, chart, legend } from '../html/chart.ts';
-import { type Html, html } from '../html/html.ts';
-import { prose, stateBadge, table } from '../html/parts.ts';
-import { periodCells } from '../html/periods.ts';
+import { percent, sharesOf, totalsOf, wasUnused } from '../coverage/shares.ts';
+import { stateBadge } from '../html/badges.ts';
+import { type Html, html, prose, table } from '../html/html.ts';
 import { duration, moment, roundTimes } from '../html/time.ts';
+import { axis, chart, legend, outageCells, whatFailed } from '../html/timeline.ts';
 import type { Evidence } from './gather.ts';
 
 /** A chart shows the days before the record as blank, up to this far back. */
 const BLANK_MS = 400 * DAY_MS;
 
-function shareRow(check: CheckName, { spans, unconfigured, canaries }: Evidence): Html {
-  const { awake, ...shares } = sharesOf(totalsOf(spans, check));
-  const unused = unconfigured.includes(check);
-  const aliases = canaries.filter(({ channel }) => channel === check).map(({ alias }) => alias);
+function shareRow(check: CheckName, { spans, configured, closed }: Evidence): Html {
+  const totals = totalsOf(spans, check);
+  const { awake, ...shares } = sharesOf(totals);
+  const aliases = configured.get(check);
   const cells = Object.entries(shares).map(
     ([name, ms]) =>
       html`<td data-label="${name}" class="share ${name === 'failing' && ms > 0 && 'failed'}">${percent(ms, awake)} <small>${ms > 0 && duration(ms)}</small></td>`,
   );
-  const nothing =
-    unused && shares.proved + shares.failing === 0
-      ? 'Not configured, so never proved.'
-      : awake === 0 && 'No awake time is on record, so nothing is proved.';
+  const nothing = wasUnused(totals, aliases !== undefined)
+    ? `${aliases || closed ? 'Not in use' : 'Not configured'}, so never proved.`
+    : awake === 0 && 'No awake time is on record, so nothing is proved.';
+  const notes = [
+    !closed && aliases && aliases.length > 0 && `Now configured: ${aliases.join(', ')}. `,
+    !nothing &&
+      totals.unused > 0 &&
+      html`<b>Not in use for ${duration(totals.unused)}, which the shares leave out.</b> `,
+    !nothing && !closed && !aliases && html`<b>Not configured now.</b>`,
+  ];
   return html`<tr id="${check}"><th scope="row">${CHECK_TITLES[check]}</th>${nothing ? html`<td colspan="3">${nothing}</td>` : cells}
-    <td class="wide" data-label="A pass means:"><small>${prose(REGISTRY[check].proves)} ${aliases.length > 0 && `Now configured: ${aliases.join(', ')}.`}${unused && !nothing && html`<b>Not configured now.</b>`}</small></td></tr>`;
+    <td class="wide" data-label="A pass means:"><small>${prose(REGISTRY[check].proves)} ${notes}</small></td></tr>`;
 }
 
 function track(check: CheckName, { spans }: Evidence, edges: number[]): Html {
@@ -33,9 +38,9 @@ function track(check: CheckName, { spans }: Evidence, edges: number[]): Html {
 }
 
 export function controls(evidence: Evidence): Html {
-  const { sinceMs, nowMs, late, spans } = evidence;
-  const [unit, stepMs] = nowMs - sinceMs > 2 * DAY_MS ? ['day', DAY_MS] : ['hour', HOUR_MS];
-  const edges = roundTimes(Math.max(sinceMs, Math.min(late?.startMs ?? sinceMs, nowMs - BLANK_MS)), nowMs, stepMs);
+  const { sinceMs, untilMs, late, spans } = evidence;
+  const [unit, stepMs] = untilMs - sinceMs > 2 * DAY_MS ? ['day', DAY_MS] : ['hour', HOUR_MS];
+  const edges = roundTimes(Math.max(sinceMs, Math.min(late?.startMs ?? sinceMs, untilMs - BLANK_MS)), untilMs, stepMs);
   const [first, last] = [spans[0], spans.at(-1)];
   return html`<section id="controls"><h2>Controls</h2>
     <p>Shares of awake time${first && last && html` from ${moment(first.from)} to ${moment(last.to)}`}. Sleep is left out. Time in which the
@@ -50,14 +55,15 @@ export function controls(evidence: Evidence): Html {
     <figcaption><small>Each column is one ${unit}, split by its awake time. One with a failure stands taller, however short the failure was.</small></figcaption></figure></section>`;
 }
 
-export function outages({ spans }: Evidence): Html {
-  const failures = failuresOf(spans, CHECKS).map(
+export function outages({ withLeadUp, sinceMs, closed }: Evidence): Html {
+  const ifOngoing = closed ? "not ended by the period's end" : undefined;
+  const failures = failuresOf(withLeadUp, sinceMs).map(
     (failure) =>
-      html`<tr><th scope="row">${failure.checks.map(titleOf).join(', ')}</th><td>${stateBadge(failure.state, failure.tone)}</td>${periodCells(failure)}</tr>`,
+      html`<tr><th scope="row">${whatFailed(failure)}</th><td>${stateBadge(failure.state, failure.tone)}</td>${outageCells(failure, ifOngoing)}</tr>`,
   );
-  const gaps = gapsOf(spans).map((gap) => html`<tr>${periodCells(gap)}</tr>`);
+  const gaps = gapsOf(withLeadUp, sinceMs).map((gap) => html`<tr>${outageCells(gap, ifOngoing)}</tr>`);
   const none = html`<p>None is on record.</p>`;
-  return html`<section id="failures"><h2>Failures</h2>
+  return html`<section id="failures"><h2>Failures</h2><p>One that began before the period is shown from its start, and so is a gap.</p>
     ${failures.length > 0 ? table('periods', ['Control', 'State', 'From', 'To', 'Length'], failures) : none}</section>
     <section id="gaps"><h2>Gaps</h2><p>The exporter was not running, so nothing is proved. The record cannot tell whether the Mac was on.</p>
     ${gaps.length > 0 ? table('periods', ['From', 'To', 'Length'], gaps) : none}</section>`;

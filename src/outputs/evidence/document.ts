@@ -1,13 +1,29 @@
 import manifest from '../../../package.json' with { type: 'json' };
 import { gapsOf } from '../coverage/outages.ts';
 import { Html, html } from '../html/html.ts';
-import { changeItem, changesTrust, incidentItem } from '../html/reviews.ts';
+import { changesTrust } from '../html/reviews.ts';
+import { BASE_STYLE } from '../html/style.ts';
 import { duration, localDate, moment, plural } from '../html/time.ts';
 import { controls, outages } from './controls.ts';
+import { incidents, journal, runs } from './findings.ts';
 import type { Evidence } from './gather.ts';
-import { journal } from './journal.ts';
-import { runs } from './runs.ts';
-import { STYLE } from './style.ts';
+
+const STYLE = `${BASE_STYLE}
+nav { display: flex; flex-wrap: wrap; gap: 0 1rem; margin-top: .5rem; } nav a { padding: .2rem 0; }
+figure { margin: 0; } .shares th { white-space: nowrap; }
+.share { white-space: nowrap; font-variant-numeric: tabular-nums; } .share small { display: block; } .failed { color: var(--security); font-weight: 600; }
+.share small { font-weight: 400; } dd p { margin: 0 0 .2rem; }
+.track { display: grid; grid-template-columns: 7.5rem 1fr; align-items: end; margin-bottom: .35rem; font-size: .9rem; } .chart { height: 2.2rem; }
+#limits li { margin: .3rem 0; } #limits ul { padding-left: 1.2rem; }
+.receipts { columns: 27rem; column-gap: 1rem; margin: .3rem 0 0; padding: 0; list-style: none; font-size: .82rem; } .receipts li { padding: .1rem 0 .1rem 3rem; text-indent: -3rem; break-inside: avoid; } .receipts .badge { padding-block: 0; }
+@media screen { #runs .items > li { content-visibility: auto; contain-intrinsic-size: auto 10rem; } }
+@media screen and (max-width: 44rem) { .track { display: block; margin-top: .3rem; } .shares th { width: 100%; } .share { font-size: .8rem; }
+  .shares .wide::before { font-size: .83em; } #overview { display: grid; } #overview dd { margin: 0; } }
+@page { margin: 16mm 14mm; @bottom-right { content: counter(page) ' / ' counter(pages); font: 8pt system-ui, sans-serif; } }
+@media print { html { font-size: 12px; print-color-adjust: exact; } body { max-width: none; padding: 0; font-size: 12px; } nav { display: none; }
+  a { color: inherit; text-decoration: none; } h2, h3, h2 + p { break-after: avoid; } tr, li, figure, dl { break-inside: avoid; }
+  .receipts { font-size: .75rem; } th, td { padding-block: .3rem; } }
+`;
 
 const CONTENTS = {
   controls: 'Controls',
@@ -25,56 +41,63 @@ const LIMITS = [
   "Who a person was, or when a thing happened. Names are those of accounts on the Mac, and times are from the Mac's clock. Where the clock was set back, the time counts once and the worse state stands.",
   "That a control held between two measurements. A result counts until the next, or until it is stale. A canary's pass counts until a new run is due.",
   "What the journal's rows say. They are encrypted, so we prove only that rows were added around an action, and some of those may be another agent's.",
+  'That an old row of the journal was unchanged at every moment. New rows are checked in each run, but up to 10 minutes pass between two readings of them all.',
   'That the journal was sound before the exporter first saw it, or before a person accepted a new baseline.',
   "That any credential other than the canaries' works, or that what agents did through the gateway was wise.",
   'That a locked vault refuses every tool. Only a probe and the configured canaries are tried.',
   'Anything about the time in which the Mac slept or the exporter was not running.',
 ];
 
-function lateStart({ late, sinceMs }: Evidence): Html | undefined {
+function lateStart({ late, sinceMs, untilMs }: Evidence): Html | undefined {
   if (!late) return undefined;
+  const part =
+    late.startMs < untilMs ? `The first ${duration(late.startMs - sinceMs)} of this period are` : 'This period is';
   const why = late.keepDays
     ? `The record keeps only ${plural(late.keepDays, 'day')}, and so starts`
     : 'The record starts only';
-  return html`<p id="late" class="notice configuration"><b>The first ${duration(late.startMs - sinceMs)} of this period are not covered.</b>
+  return html`<p id="late" class="notice configuration"><b>${part} not covered.</b>
     ${why} at ${moment(late.startMs)}. The shares below say nothing about the time before.</p>`;
 }
 
 function overview(evidence: Evidence): Html {
-  const { spans, incidents, reviews, runs } = evidence;
+  const { spans, sinceMs, incidents, reviews, runs, simulated, closed } = evidence;
   const time = (chosen: typeof spans) => duration(chosen.reduce((sum, { from, to }) => sum + to - from, 0));
   const open = incidents.filter(({ accepted_at }) => !accepted_at).length;
   const damaged = reviews.some(({ type }) => type === 'record_damaged' || type === 'record_restored');
-  return html`${lateStart(evidence)}
-    ${open > 0 && html`<p class="notice security"><b>${plural(open, 'security incident is', 'security incidents are')} still open.</b></p>`}
+  return html`${simulated && html`<p id="simulated" class="notice configuration"><b>The gateway was simulated,</b> so this file proves nothing about a real one.</p>`}
+    ${lateStart(evidence)}
+    ${open > 0 && html`<p class="notice security"><b>${plural(open, 'security incident')} ${closed ? "still stood open at the period's end" : `${open > 1 ? 'are' : 'is'} still open`}.</b></p>`}
     ${damaged && html`<p class="notice security"><b>The record was damaged, deleted or replaced in this period,</b> so history may be missing.</p>`}
     <dl id="overview"><dt>Watched</dt><dd>${time(spans.filter(({ checks }) => typeof checks !== 'string'))} awake, and ${time(spans.filter(({ checks }) => checks === 'asleep'))} asleep</dd>
-    <dt>Not watched</dt><dd>${time(spans.filter(({ checks }) => checks === 'gap'))}, in ${plural(gapsOf(spans).length, 'gap')}</dd>
+    <dt>Not watched</dt><dd>${time(spans.filter(({ checks }) => checks === 'gap'))}, in ${plural(gapsOf(spans, sinceMs).length, 'gap')}</dd>
     <dt>Incidents</dt><dd>${incidents.length}${incidents.length > 0 && `, with ${open} still open`}</dd>
     <dt>Changes of trust</dt><dd>${reviews.filter(changesTrust).length}</dd><dt>Credentialed runs</dt><dd>${runs.length}</dd></dl>`;
 }
 
-function list(items: Html[]): Html {
-  return items.length > 0 ? html`<ul class="items">${items}</ul>` : html`<p>None is on record.</p>`;
+/** Each printed page says whose it is. Inside a CSS string, an escape keeps any character text. */
+function pageHeading(text: string): string {
+  const escaped = text.replace(
+    /[^\w ,]/gu,
+    (character) => `\\${character.codePointAt(0)?.toString(16).padStart(6, '0')} `,
+  );
+  return `@page { @top-left { content: '${escaped}'; font: 8pt system-ui, sans-serif; } }`;
 }
 
 /** One file with no script and no outside asset. */
 export function renderEvidence(evidence: Evidence): string {
-  const { sinceMs, nowMs, incidents, reviews } = evidence;
+  const { laptop, simulated, sinceMs, untilMs, nowMs } = evidence;
+  const name = `Agent gateway evidence${simulated ? ' (simulated gateway)' : ''}`;
+  const title = `${name}, ${laptop}, ${localDate(sinceMs)} to ${localDate(untilMs)}`;
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="content-security-policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Agent gateway evidence, ${localDate(sinceMs)} to ${localDate(nowMs)}</title><style>${new Html(STYLE)}</style></head>
-<body><header><h1>Agent gateway evidence</h1>
-<p>From ${moment(sinceMs)} to ${moment(nowMs)}, for one Mac. The gateway holds credentials and acts for AI agents. The exporter tests it from
-outside, and ${manifest.name} ${manifest.version} wrote this file from its record.</p>
+<title>${title}</title><style>${new Html(STYLE + pageHeading(title))}</style></head>
+<body><header><h1>${name}</h1>
+<p>For the Mac <b id="laptop"><bdi>${laptop}</bdi></b>, from ${moment(sinceMs)} to ${moment(untilMs)}.</p>
+<p>The gateway holds credentials and acts for AI agents. The exporter tests it from outside, and ${manifest.name} ${manifest.version}
+wrote this file from its record at ${moment(nowMs)}.</p>
 <nav aria-label="Contents">${Object.entries(CONTENTS).map(([id, text]) => html`<a href="#${id}">${text}</a>`)}</nav></header>
-<main>${overview(evidence)}${controls(evidence)}
-<section id="incidents"><h2>Incidents</h2><p>Each security finding that was open at some time in the period. One stays open until a person accepts it.</p>
-${list(incidents.map((incident) => incidentItem(incident, (id) => html`<code>${id}</code>`)))}</section>
-<section id="changes"><h2>Changes of trust</h2><p>Each time that a person accepted a changed target or another journal, and whatever befell the record itself.</p>
-${list(reviews.filter(changesTrust).map(changeItem))}</section>
-${journal(evidence)}
+<main>${overview(evidence)}${controls(evidence)}${incidents(evidence)}${journal(evidence)}
 <section id="limits"><h2>What this cannot prove</h2><ul>${LIMITS.map((text) => html`<li>${text}</li>`)}</ul></section>
 ${outages(evidence)}${runs(evidence)}</main></body></html>
 `.markup;

@@ -1,54 +1,63 @@
-import { CHECKS, type CheckName, isConfigured } from '../../checks/registry.ts';
+import { CHECKS, type CheckName, isConfigured, targetsOf } from '../../checks/registry.ts';
 import type { Config } from '../../config/load.ts';
-import type { HistoryEvent, ReviewEvent } from '../../model/events.ts';
+import { instanceOf } from '../../config/otlp.ts';
+import type { ReviewEvent } from '../../model/events.ts';
 import type { Incident } from '../../model/incident.ts';
 import type { RecordState } from '../../model/record.ts';
 import type { Report } from '../../model/report.ts';
 import { DAY_MS } from '../../model/time.ts';
-import type { History } from '../../record/history.ts';
-import { type Span, spansOf } from '../coverage/spans.ts';
+import type { History, Period } from '../../record/history.ts';
+import type { RecordStore } from '../../record/store.ts';
+import { type Coverage, coverageOf } from '../coverage/spans.ts';
+import { isSimulated } from '../status.ts';
 
-/** All that goes into the file. Of the config it holds only aliases, so no address or path can reach a reviewer. */
-export interface Evidence {
+/** All that goes into the file. Of the config it holds only names, so no address or path can reach a reviewer. */
+export interface Evidence extends Coverage {
+  laptop: string;
+  simulated: boolean;
   sinceMs: number;
+  untilMs: number;
+  /** The period is over, so the file says nothing of the present. */
+  closed: boolean;
   nowMs: number;
   /** Set if the record starts after the period does: when, and whether `keep_days` is the cause. */
   late?: { startMs: number; keepDays?: number };
-  /** The part of the period that the record covers. */
-  spans: Span[];
-  unconfigured: CheckName[];
-  canaries: { channel: string; alias: string }[];
+  /** The checks that are configured now, each with its targets' aliases. */
+  configured: Map<CheckName, string[]>;
   incidents: Incident[];
   reviews: ReviewEvent[];
   /** The credentialed ones. */
   runs: Report[];
-  firstHead?: HistoryEvent;
   record: RecordState;
+  history: History;
 }
 
-export function gatherEvidence(
-  config: Config,
-  record: RecordState,
-  history: History,
-  sinceMs: number,
-  nowMs: number,
-): Evidence {
+export function gatherEvidence(config: Config, store: RecordStore, period: Period, nowMs: number): Evidence {
+  const [record, { history }] = [store.read(), store];
+  const { sinceMs = 0, untilMs = nowMs } = period;
   const keepDays = config.history.keep_days;
   const firstSegmentMs = history.timelineStart() ?? nowMs;
   const createdMs = Math.min(record.identity.created_ms, firstSegmentMs);
   const keptFromMs = Math.min(nowMs - keepDays * DAY_MS, firstSegmentMs);
   const startMs = Math.round(Math.max(sinceMs, createdMs, keptFromMs));
+  const aliasesOf = (check: CheckName) => targetsOf(check, config).map(({ target_alias }) => target_alias);
   return {
+    laptop: instanceOf(config, record),
+    simulated: isSimulated(config),
     sinceMs,
+    untilMs,
+    closed: period.untilMs !== undefined,
     nowMs,
     late: startMs > sinceMs ? { startMs, keepDays: keptFromMs > createdMs ? keepDays : undefined } : undefined,
-    spans: spansOf(history.timeline(startMs), startMs, nowMs),
-    unconfigured: CHECKS.filter((check) => !isConfigured(check, config)),
-    canaries: config.canaries.map(({ channel, target_alias: alias }) => ({ channel, alias })),
-    incidents: history.incidents({ sinceMs }),
-    reviews: history.reviews({ sinceMs }),
-    runs: [...history.runs({ sinceMs, lane: 'credentialed' })],
-    firstHead: history.head('first', { sinceMs }),
+    ...coverageOf(history, startMs, untilMs),
+    configured: new Map(
+      CHECKS.filter((check) => isConfigured(check, config)).map((check) => [check, aliasesOf(check)]),
+    ),
+    runs: [...history.runs({ ...period, lane: 'credentialed' })],
+    // After the rest, since damage that those reads meet is an incident too.
+    incidents: history.incidents(period),
+    reviews: history.reviews(period),
     record,
+    history,
   };
 }

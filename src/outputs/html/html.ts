@@ -20,3 +20,27 @@ function render(part: Part): string {
 export function html(strings: TemplateStringsArray, ...parts: Part[]): Html {
   return new Html(strings.map((text, index) => text + render(parts[index])).join(''));
 }
+
+/** How a value that people pass on, such as a receipt, is shown. `name` says what it is. */
+export type Literal = (value: string, name: string) => Html;
+export const code: Literal = (value) => html`<code>${value}</code>`;
+
+/** Shows `backticked` words as code, and our own commands through `literal`. */
+export function prose(text: string, literal = code): Html {
+  const quoted = (piece: string) => (piece.startsWith('agent-gateway-exporter ') ? literal : code)(piece, 'command');
+  return html`${text.split('`').map((piece, index) => (index % 2 === 1 ? quoted(piece) : piece))}`;
+}
+
+/** One that starts with a config key keeps its case. */
+export function sentence(text: string): Html {
+  return prose(/^\w+\.\w/.test(text) ? `${text}.` : `${text.charAt(0).toUpperCase()}${text.slice(1)}.`);
+}
+
+export function joined(parts: (Html | string | false | undefined)[]): Html {
+  return html`${parts.filter(Boolean).map((part, index) => [index > 0 && ' · ', part])}`;
+}
+
+export function table(name: string, headings: string[], rows: Html[]): Html {
+  return html`<table class="${name}"><thead><tr>${headings.map((text) => html`<th scope="col">${text}</th>`)}</tr></thead>
+    <tbody>${rows}</tbody></table>`;
+}

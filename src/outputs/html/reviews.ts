@@ -1,15 +1,17 @@
 import type { ReviewEvent } from '../../model/events.ts';
 import { describeIncident, type Incident } from '../../model/incident.ts';
-import { type Html, html } from './html.ts';
-import { badge, code, joined, sentence } from './parts.ts';
+import type { History } from '../../record/history.ts';
+import { badge } from './badges.ts';
+import { type Html, html, joined, sentence } from './html.ts';
+import { evidenceOf } from './run.ts';
 import { duration, moment } from './time.ts';
 
 function why(reason: string | undefined): Html {
   return reason ? html`Reason: <q><bdi>${reason}</bdi></q>` : html`No reason was given.`;
 }
 
-/** An incident with its review. `showRun` turns a run's id into markup. */
-export function incidentItem(incident: Incident, showRun: (runId: string) => Html): Html {
+/** An incident with its review. `showId` turns its id, or a run's, into markup. */
+export function incidentItem(incident: Incident, history: History, showId: (id: string) => Html): Html {
   const { id, kind, time, run_id, last_run_id, accepted_at, accepted_by, accepted_reason } = incident;
   const review = accepted_at
     ? html`Accepted ${moment(accepted_at)}, after ${duration(Date.parse(accepted_at) - Date.parse(time))}, by
@@ -17,12 +19,16 @@ export function incidentItem(incident: Incident, showRun: (runId: string) => Htm
     : html`<b>Open: nobody has accepted it.</b>`;
   const facts = [
     html`Opened ${moment(time)}`,
-    html`id ${code(id, 'id')}`,
-    run_id && html`run ${showRun(run_id)}`,
-    last_run_id && html`last found in ${showRun(last_run_id)}`,
+    html`id ${showId(id)}`,
+    run_id && html`run ${showId(run_id)}`,
+    last_run_id && html`last found in ${showId(last_run_id)}`,
   ];
+  const found = history
+    .runsOf(incident)
+    .flatMap(({ checks }) => checks.filter(({ cause }) => cause === incident.cause));
+  const evidence = new Map(found.map((result) => evidenceOf(result)).map((line) => [line.markup, line]));
   return html`<li id="incident-${id}">${badge(kind, 'security')} ${sentence(describeIncident(incident))}
-    <p><small>${joined(facts)}</small></p><p>${review}</p></li>`;
+    <p><small>${joined(facts)}</small></p>${[...evidence.values()].map((line) => html`<p><small>${line}</small></p>`)}<p>${review}</p></li>`;
 }
 
 /** An acceptance of incidents alone shows with each of them. */

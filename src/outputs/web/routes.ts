@@ -1,11 +1,18 @@
 import type { FastifyPluginAsync, FastifyReply } from 'fastify';
-import { apiStatus } from './api-status.ts';
+import manifest from '../../../package.json' with { type: 'json' };
+import { alertForFact } from '../../alerting/lookup.ts';
+import { isoTime } from '../../model/time.ts';
+import type { RecordStore } from '../../record/store.ts';
+import type { Snapshot } from '../../runner/resident.ts';
+import { html } from '../html/html.ts';
+import { isSimulated, statusJson } from '../status.ts';
 import { inTurn } from './limits.ts';
-import type { PageData } from './page/context.ts';
-import { type Page, pageHeaders, renderPage } from './page/frame.ts';
-import { historyPage, reviewsPage } from './page/history.ts';
-import { homePage } from './page/home.ts';
-import { NO_SUCH_RUN, runPage } from './page/run.ts';
+import { type Page, type PageData, pageHeaders, renderPage } from './page/frame.ts';
+import { headlineOf } from './page/headline.ts';
+import { historyPage, reviewsPage } from './page/lists.ts';
+import { past } from './page/past.ts';
+import { present } from './page/present.ts';
+import { runPage } from './page/run.ts';
 
 /** Short enough that no scrape is noticeably old, and long enough that a flood of them costs four renderings a second. */
 const METRICS_CACHE_MS = 250;
@@ -14,15 +21,33 @@ const HEALTHY = 'The exporter is running. This says nothing about the gateway: s
 export interface Sources {
   metrics(): Promise<string>;
   metricsType: string;
-  page(): PageData;
+  page(): { snapshot: Snapshot; store: RecordStore };
   /** The bundle of `browser/`. */
   pageScript: string;
 }
 
-/** What the path's parameters and the query string hold. */
-type Query = Partial<Record<string, string>>;
+type Query = PageData['query'];
 /** Undefined means that there is no such thing. */
-type Render = (data: PageData, query: Query, reply: FastifyReply) => string | undefined;
+type Render = (data: PageData & { store: RecordStore }, reply: FastifyReply) => string | undefined;
+
+/** What `status --json` prints, and what only a running `serve` knows. */
+function apiStatus(snapshot: Snapshot, store: RecordStore): object {
+  return {
+    ...statusJson(snapshot, store),
+    summary: headlineOf(snapshot).text,
+    exporter: {
+      version: manifest.version,
+      simulated: isSimulated(snapshot.config),
+      fully_awake: snapshot.time.fullyAwake,
+      state_writable: snapshot.stateWritable,
+      config_reload_successful: snapshot.reloadSuccessful,
+      record_created: isoTime(snapshot.record.identity.created_ms),
+      audit_head_sequence: snapshot.headSequence,
+      otlp: snapshot.otlp.map(({ signal, failing = false, dropped }) => ({ signal, failing, dropped })),
+      faults: snapshot.faults.map(({ what, fact }) => ({ reason: what, next_step: alertForFact(fact).firstStep })),
+    },
+  };
+}
 
 function json(reply: FastifyReply, value: object): string {
   reply.headers({ 'content-type': 'application/json', 'cache-control': 'no-store' });
@@ -41,26 +66,24 @@ export function createRoutes(sources: Sources): FastifyPluginAsync {
   }
 
   const page =
-    (make: (data: PageData, query: URLSearchParams) => Page): Render =>
-    (data, query, reply) => {
-      const made = make(data, new URLSearchParams(query as Record<string, string>));
-      reply.code(made === NO_SUCH_RUN ? 404 : 200).headers(headers);
-      return renderPage(made, data, sources.pageScript);
+    (make: (data: PageData) => Page): Render =>
+    (data, reply) => {
+      const made = make(data);
+      reply.code(made.status ?? 200).headers(headers);
+      return renderPage(made, data.snapshot, sources.pageScript);
     };
 
   const renderers: Record<string, Render> = {
-    '/': page(homePage),
+    '/': page((data) => ({ tab: '', root: './', body: html`${present(data.snapshot)}${past(data)}` })),
     '/history': page(historyPage),
     '/reviews': page(reviewsPage),
-    '/runs/:id': page((data, query) => {
-      const report = data.history.run(query.get('id') ?? '');
-      return report ? runPage(data, report) : NO_SUCH_RUN;
-    }),
-    '/runs/:id.json': ({ history }, { id = '' }, reply) => {
-      const report = history.run(id);
+    '/runs': page((data) => runPage(data, './')),
+    '/runs/:id': page((data) => runPage(data, '../')),
+    '/runs/:id.json': ({ history, query }, reply) => {
+      const [report] = history.lookUp(query.id ?? '').runs;
       return report && json(reply, report);
     },
-    '/api/status': (data, _query, reply) => json(reply, apiStatus(data)),
+    '/api/status': ({ snapshot, store }, reply) => json(reply, apiStatus(snapshot, store)),
   };
 
   return async (app) => {
@@ -70,10 +93,13 @@ export function createRoutes(sources: Sources): FastifyPluginAsync {
     });
     app.get('/-/healthy', () => HEALTHY);
     for (const [path, render] of Object.entries(renderers)) {
-      app.get<{ Params: Query; Querystring: Query }>(path, async (request, reply) => {
-        const body = await inTurn(request, () =>
-          render(sources.page(), { ...request.query, ...request.params }, reply),
-        );
+      app.get<{ Params: Query }>(path, async (request, reply) => {
+        // Of a name that is repeated, fastify would give a list.
+        const query = { ...Object.fromEntries(new URLSearchParams(request.url.split('?')[1])), ...request.params };
+        const body = await inTurn(request, () => {
+          const { snapshot, store } = sources.page();
+          return render({ snapshot, store, history: store.history, query }, reply);
+        });
         return body ?? reply.callNotFound();
       });
     }

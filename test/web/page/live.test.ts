@@ -39,7 +39,7 @@ test.each(Object.keys(SCREENS))(
     rig.engine.step('quarantine');
     await rig.run(30);
     await refresh(page, rig);
-    expect(await page.text('#incidents')).toContain('vault_quarantined');
+    expect(await page.text('#incidents')).toContain('vault quarantined');
     expect(await place()).toEqual({ ...before, top: expect.closeTo(before.top, -0.5) });
     expect(await page.title()).toMatch(/^‼ 1 open incident/);
     expect(await icon()).not.toBe(calmIcon);

@@ -43,7 +43,7 @@ test("below a proxy's path, every link works, and leads to a run, its JSON and t
   await inspect();
   expect(await (await fetch(`${page.url()}.json`)).json()).toEqual(report);
   await follow(page, 'Incidents');
-  expect(await page.text('main')).toMatch(/vault_quarantined[\s\S]*Accepted .* by \w+\. Reason: <script>/);
+  expect(await page.text('main')).toMatch(/vault quarantined[\s\S]*Accepted .* by \w+\. Reason: <script>/);
   await inspect();
   await follow(page, 'Runs');
   await inspect();
@@ -158,3 +158,68 @@ test.each(Object.keys(SCREENS))('on a %s, the timeline has an axis, ranges and e
   }
   expect(await faultsOf(page)).toEqual([]);
 });
+
+test('at the default interval, an outage has its true start, length and end at every moment', async () => {
+  const rig = await startSite({ canaries: false });
+  await rig.run(60);
+  const page = await open(`${rig.url}/?range=1h`);
+  const cells = async () =>
+    (await page.reload()) && page.locator('.outages tbody tr:has-text("App") td').allInnerTexts();
+  rig.killApp();
+  while (rig.states().app === 'ready') await rig.run(30);
+  const [, start] = await cells();
+  await rig.pass(20);
+  expect((await cells()).slice(1)).toEqual([start, 'not ended', expect.stringMatching(/^2\d s$/)]);
+  await rig.pass(10);
+  await rig.run(5400);
+  expect((await cells()).slice(1)).toEqual([start, 'not ended', '1 h 30 min']);
+  await rig.startApp();
+  await rig.run(30);
+  expect((await cells()).slice(1)).toEqual([start, expect.stringMatching(/^\d{4}-/), '1 h 31 min']);
+});
+
+test.each(Object.keys(SCREENS))(
+  'on a %s, a receipt leads to its run, its incident and its neighbours',
+  async (screen) => {
+    const rig = await startSite();
+    rig.engine.step('unlock');
+    await rig.run(30);
+    // In the same second as the run before it.
+    const before = await rig.check('credentialed');
+    rig.engine.step('lock');
+    rig.set({ faults: { bypass: true } });
+    const bypass = await rig.check();
+    const receipt = rig.lastRequestId;
+    rig.killApp();
+    await rig.run(30);
+    const [{ id }] = rig.resident.snapshot().incidents;
+
+    const page = await open(rig.url, SCREENS[screen]);
+    const shows = (text) => page.getByRole('heading', { name: text }).waitFor();
+    const find = async (text) => (await page.fill('#search input', text)) ?? page.press('#search input', 'Enter');
+    await find(` ${receipt.toUpperCase()} `);
+    await shows(bypass.run_id);
+    expect(await page.text('.results tr:has-text("HTTP canary")')).toMatch(
+      new RegExp(`‼ ran while locked[^]*${receipt}`),
+    );
+    expect(await faultsOf(page)).toEqual([]);
+    await follow(page, 'Previous run');
+    await shows(before.run_id);
+    expect([await page.text('.results'), await page.locator('#its-incidents').count()]).toEqual([
+      expect.stringContaining('✓ ok'),
+      0,
+    ]);
+    await follow(page, 'Next run');
+    await shows(bypass.run_id);
+    await follow(page, 'Next run');
+    await page.getByText('✕ unavailable').first().waitFor();
+    await follow(page, id);
+    await shows(bypass.run_id);
+    expect(await page.text('#its-incidents')).toMatch(new RegExp(`vault bypassed[^]*${receipt}`));
+    await find('<b>planted');
+    await shows('No such run');
+    expect(await page.content()).not.toContain('planted');
+    for (const name of [receipt, id])
+      expect(await (await fetch(`${rig.url}/runs/${name}.json`)).json()).toEqual(bypass);
+  },
+);

@@ -1,8 +1,11 @@
+import { copyFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHECKS } from '../../../src/checks/registry.ts';
 import { Sqlite } from '../../../src/record/sqlite.ts';
 import { faultsOf, SCREENS, useBrowser } from '../../support/browser.ts';
-import { startCanaryWorld } from '../../support/world.ts';
+import { BIN, run } from '../../support/system.ts';
+import { startCanaryWorld, startWorld } from '../../support/world.ts';
 import { twentyCanaries } from '../../support/year.ts';
 import { startSite } from './site.ts';
 
@@ -20,17 +23,15 @@ test('the page shows states, ages, incidents, next steps and evidence as text, a
   for (const check of CHECKS) expect(await page.locator(`tr#${check}`).count()).toBe(1);
   expect(await page.text('#http')).toMatch(/✓ ok\s+\d+ (s|min) ago/);
   expect(await page.text('#http')).toContain(of.http_canary.request_id);
-  expect(await page.text('#ssh')).toMatch(
-    /▲ failed\s+configuration[\s\S]*Failing since \d{4}-[\s\S]*Next: Give target_alias/,
-  );
+  expect(await page.text('#ssh')).toMatch(/▲ failed\s+configuration[\s\S]*Failing since \d{4}-[\s\S]*Never proved/);
   expect(await page.text('#ssh')).toContain(alias);
   const [{ id }] = (await world.status()).incidents;
   expect(await page.text('#incidents')).toMatch(
     new RegExp(
-      `‼ audit_broken.*first bad row 1[^]*Next: .*move it aside.*Only then run agent-gateway-exporter accept ${id}`,
+      `‼ journal broken.*first bad row 1[^]*Next: .*move it aside.*Only then run agent-gateway-exporter accept ${id}`,
     ),
   );
-  expect(await page.locator('img, form, input').count()).toBe(0);
+  expect(await page.locator('img, form:not([role=search])').count()).toBe(0);
   expect(await faultsOf(page)).toEqual([]);
 
   await world.gateway.vault('lock');
@@ -62,7 +63,71 @@ test.each(Object.keys(SCREENS))('the first sentence says what needs doing, on a 
   rig.killApp();
   await rig.run(120);
   expect(await summary()).toMatch(/^✕ App needs attention: the app is not running \(2 other checks fail too\)/);
-  expect(await page.text('#app')).toMatch(/Failing since .* UTC, 1 min ago/);
+  expect(await page.text('#app')).toMatch(/Failing since .* (UTC|GMT\S+), 1 min ago/);
+});
+
+test('under an incident there is one next step, and no raw name', async () => {
+  const rig = await startSite();
+  rig.set({ faults: { bypass: true } });
+  await rig.run(30);
+  rig.killApp();
+  await rig.run(120);
+  const page = await open(rig.url);
+  expect(await page.text('#app')).toContain('unavailable');
+  expect(await page.locator('.next').allInnerTexts()).toEqual([expect.stringMatching(/^Next: Quit the app/)]);
+  const texts = [await page.text('main')];
+  await page.locator('.runs a').first().click();
+  await page.locator('.results').waitFor();
+  texts.push(await page.text('main'));
+  for (const text of texts) {
+    expect(text).toContain('vault bypassed');
+    expect(text).not.toMatch(/Open the app|Unlock the vault|vault_bypassed/);
+  }
+});
+
+test('a failure dates from its own start, and says when its control was last proved', async () => {
+  const rig = await startSite();
+  const now = () => Math.floor(rig.mac.system.nowMs() / 1000);
+  const page = await open(rig.url);
+  for (let failure = 0; failure < 2; failure++) {
+    await rig.startApp();
+    await rig.run(600);
+    const provedAt = now();
+    rig.killApp();
+    await rig.run(300);
+    await page.reload();
+    const [since, proved] = await page.$$eval('#app p time', (all) =>
+      all.map(({ dateTime }) => Date.parse(dateTime) / 1000),
+    );
+    expect(await page.text('#app')).toMatch(/Failing since .* Last proved .*\s+Next: Open the app/);
+    expect([since > provedAt && since <= provedAt + 91, Math.abs(proved - provedAt) <= 1]).toEqual([true, true]);
+  }
+  expect(await page.text('#audit')).toMatch(/when it was last read\. Up to 10 minutes pass/);
+});
+
+test('a copied command acts on this exporter, and times are local', async () => {
+  const world = await startWorld();
+  const configFile = join(world.dir, "it's my config.yml");
+  copyFileSync(world.configFile, configFile);
+  await world.gateway.vault('quarantine');
+  const env = { ...world.env, TZ: 'Pacific/Honolulu' };
+  const exporter = await Object.assign(world, { flag: `--config.file=${configFile}` }).serve([], { env });
+  await expect.poll(exporter.states).toMatchObject({ vault: 'quarantined' });
+  const page = await open(exporter.url, { permissions: ['clipboard-read', 'clipboard-write'] });
+  const time = page.locator('#incidents time');
+  const inHonolulu = new Date(Date.parse(await time.getAttribute('datetime')) - 10 * 3_600_000).toISOString();
+  expect(await time.innerText()).toBe(`${inHonolulu.slice(0, 19).replace('T', ' ')} GMT-10`);
+
+  await page.click('.next .copy');
+  await expect.poll(() => page.text('#copied')).toBe('Copied');
+  const command = await page.evaluate('navigator.clipboard.readText()');
+  const terminal = await world.cli(['status'], { configFile, env });
+  expect(terminal.stdout).toContain(`\`${command}\``);
+  expect(terminal.stdout).toContain(await time.innerText());
+  await world.gateway.kill();
+  world.standIn('agent-gateway-exporter', `exec '${process.execPath}' '${BIN}' "$@"`);
+  expect(await run('sh', ['-c', command], { env })).toMatchObject({ code: 0 });
+  expect((await world.history()).incidents.at(-1)).toHaveProperty('accepted_at');
 });
 
 test('a fault of the exporter itself is never "nothing needs doing"', async () => {
@@ -111,7 +176,7 @@ test('an incident still shows while another program holds the record', async () 
   other.exec('BEGIN EXCLUSIVE');
   const text = await (await fetch(rig.url)).text();
   other.close();
-  expect(text).toMatch(/id="incidents"[\s\S]*vault_quarantined[\s\S]*history cannot be read/);
+  expect(text).toMatch(/id="incidents"[\s\S]*vault quarantined[\s\S]*history cannot be read/);
 });
 
 test("each of 20 canaries has a row, and its check's row has the worst of them", async () => {
@@ -124,7 +189,7 @@ test("each of 20 canaries has a row, and its check's row has the worst of them",
   await world.credentialed();
   const page = await open((await world.serve()).url, SCREENS.phone);
   expect(await page.locator('.canary .badge').allInnerTexts()).toEqual([...Array(19).fill('✓ ok'), '▲ failed']);
-  expect(await page.text('#ssh')).toMatch(/▲ failed[\s\S]*9 of 10 passed/);
+  expect(await page.text('#ssh')).toMatch(/▲ failed[\s\S]*9 of 10 are proved/);
   expect(await page.text('#summary')).toContain('SSH canary lab-ssh needs attention');
   expect(await faultsOf(page)).toEqual([]);
 });

@@ -19,7 +19,7 @@ export async function startSite(sections) {
     };
   }
   const routes = createRoutes({
-    page: () => ({ snapshot: snapshot(), store: rig.runtime.store, history: rig.runtime.store.history }),
+    page: () => ({ snapshot: snapshot(), store: rig.runtime.store }),
     pageScript: readFileSync('dist/page-script.js', 'utf8'),
   });
   const server = await startServer(

@@ -1,12 +1,23 @@
 import { hash } from 'node:crypto';
 import manifest from '../../../../package.json' with { type: 'json' };
-import { isFailure, type Tone } from '../../coverage/tone.ts';
-import { Html, html } from '../../html/html.ts';
-import { prose, SIGNS } from '../../html/parts.ts';
+import type { History } from '../../../record/history.ts';
+import type { Snapshot } from '../../../runner/resident.ts';
+import { isFailure, SIGNS, type Tone } from '../../html/badges.ts';
+import { Html, html, type Literal, prose } from '../../html/html.ts';
 import { moment } from '../../html/time.ts';
-import { copyable, type PageData, type Root } from './context.ts';
+import { isSimulated, withConfig } from '../../status.ts';
 import { type Headline, headlineOf } from './headline.ts';
 import { STYLE } from './style.ts';
+
+/** What each page is made from. `query` holds the path's parameters and the query string. */
+export interface PageData {
+  snapshot: Snapshot;
+  history: History;
+  query: Partial<Record<string, string>>;
+}
+
+/** The way from a page up to `/`. Every link is relative, so that the pages work below a proxy's path. */
+export type Root = './' | '../';
 
 export interface Page {
   /** The path of its tab, which is empty for the present states. */
@@ -14,6 +25,7 @@ export interface Page {
   name?: string;
   root: Root;
   body: Html;
+  status?: number;
 }
 
 const TABS = { '': 'Status', history: 'Runs', reviews: 'Incidents', metrics: 'Metrics', 'api/status': 'JSON' };
@@ -27,6 +39,19 @@ const COLOURS: Record<Tone, string> = {
 };
 const IF_STALE =
   'Reload it. If that fails, run `agent-gateway-exporter service status`, and read the stored states with `agent-gateway-exporter status`.';
+
+/** To a run, by its own id or by that of its incident. */
+export function runLink(root: Root, id: string, text: Html | string = id): Html {
+  return html`<a href="${root}runs/${encodeURIComponent(id)}">${text}</a>`;
+}
+
+export const copyable: Literal = (value, name) =>
+  html`<code>${value}</code><button type="button" class="copy" aria-label="Copy ${name} ${value}"></button>`;
+
+/** Advice, whose commands can be copied and run as they are. */
+export function advice(text: string, { config }: Snapshot): Html {
+  return prose(text, (command, name) => copyable(withConfig(command, config), name));
+}
 
 function icon(tone: Tone): string {
   const svg = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><rect width="16" height="16" rx="${isFailure(tone) ? 2 : 8}" fill="${COLOURS[tone]}"/><text x="8" y="12.5" font-size="12" font-family="sans-serif" font-weight="bold" text-anchor="middle" fill="#fff">${tone === 'security' ? '!' : SIGNS[tone]}</text></svg>`;
@@ -48,7 +73,7 @@ export function pageHeaders(script: string): Record<string, string> {
 }
 
 /** Every page shows a present failure in its tab and in a banner. The live regions are always there, or a screen reader would miss their first message. */
-export function renderPage(page: Page, { snapshot, simulated }: PageData, script: string): string {
+export function renderPage(page: Page, snapshot: Snapshot, script: string): string {
   const headline = headlineOf(snapshot);
   const { tone, short } = headline;
   const [home, failing] = [page.tab === '', isFailure(tone)];
@@ -65,11 +90,12 @@ export function renderPage(page: Page, { snapshot, simulated }: PageData, script
 <title>${title((home || failing) && state)}</title><link rel="icon" href="${icon(tone)}">
 <style>${new Html(STYLE)}</style><script>${new Html(script)}</script></head>
 <body>
-<header id="top" class="heading"><div><h1>Agent gateway status${simulated && ' (simulated gateway)'}</h1>
-<small>As of ${moment(snapshot.nowMs)} · ${manifest.name} ${manifest.version}</small></div><nav aria-label="Site" class="tabs">${tabs}</nav></header>
+<header id="top" class="heading"><div><h1>Agent gateway status${isSimulated(snapshot.config) && ' (simulated gateway)'}</h1>
+<small>As of ${moment(snapshot.nowMs)} · ${manifest.name} ${manifest.version}</small></div><nav aria-label="Site" class="tabs">${tabs}</nav>
+<form id="search" role="search" action="${page.root}runs"><input type="search" name="id" aria-label="Run id, receipt or incident id" placeholder="Run id, receipt or incident id" required><button>Find</button></form></header>
 <main id="main"><div id="banners">
 <div id="stale" role="alert" data-title="${title(failing && state, '? Stale')}" data-icon="${icon(failing ? tone : 'unproved')}"><p class="notice configuration"><b>Stale.</b>
-This page dates from ${moment(snapshot.nowMs)}, and proves nothing about now. ${prose(IF_STALE, copyable)}</p></div>
+This page dates from ${moment(snapshot.nowMs)}, and proves nothing about now. ${advice(IF_STALE, snapshot)}</p></div>
 <div id="alarm" role="alert">${failing && summary(headline, page)}</div></div>
 <div id="calm" role="status">${home && !failing && summary(headline, page)}</div>
 ${page.body}</main><div id="copied" role="status"></div>

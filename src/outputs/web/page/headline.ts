@@ -1,7 +1,7 @@
 import { CHECK_TITLES } from '../../../checks/registry.ts';
 import { describeIncident } from '../../../model/incident.ts';
 import type { Snapshot } from '../../../runner/resident.ts';
-import { type Tone, toneOf } from '../../coverage/tone.ts';
+import { inWords, type Tone, toneOf } from '../../html/badges.ts';
 import { plural } from '../../html/time.ts';
 
 /** What, if anything, needs doing. */
@@ -22,7 +22,7 @@ export function headlineOf({ next, incidents, rows, checks }: Snapshot): Headlin
       const which =
         incidents.length === 1
           ? 'a security incident:'
-          : `${incidents.length} security incidents, of which the first is that`;
+          : `${incidents.length} security incidents, starting with this one:`;
       const short = plural(incidents.length, 'open incident');
       return {
         tone: 'security',
@@ -38,7 +38,7 @@ export function headlineOf({ next, incidents, rows, checks }: Snapshot): Headlin
       const more =
         failing.length > 1 ? ` (${plural(failing.length - 1, 'other check fails', 'other checks fail')} too)` : '';
       const text = `${CHECK_TITLES[check]}${alias ? ` ${alias}` : ''} needs attention: ${next.result.reason}${more}.`;
-      return { tone: toneOf(row), short: `${CHECK_TITLES[check]} ${state}`, text, target: check };
+      return { tone: toneOf(row), short: `${CHECK_TITLES[check]} ${inWords(state)}`, text, target: check };
     }
     case 'exporter': {
       const text = `The exporter needs attention: ${next.fault.what}.`;

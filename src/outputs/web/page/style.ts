@@ -22,7 +22,9 @@ th small { font-weight: 400; } .runs th { font-weight: 400; }
 .track > small:last-child { text-align: right; }
 form { display: flex; flex-wrap: wrap; align-items: center; gap: .6rem 1.25rem; margin: 1rem 0; }
 select, input, button { padding: .3rem .6rem; border: 1px solid var(--soft); border-radius: .3rem; background: var(--page); color: var(--text); font: inherit; }
-button { cursor: pointer; }
+#search { flex-wrap: nowrap; gap: .3rem; margin: 0 0 0 auto; font-size: .85rem; } #search input { width: 14rem; min-width: 0; }
+header.heading { gap: .4rem .75rem; }
+button { white-space: nowrap; cursor: pointer; }
 .pages { display: flex; gap: 1.5rem; margin-top: .75rem; } .pages a { padding: .4rem 0; }
 /* The label is not text, so it stays out of a selection. */
 .copy { display: none; min-height: 24px; margin: -.2rem 0 -.2rem .35rem; padding: 0 .4rem; border-color: var(--line); color: var(--locked); font-size: .75rem; font-weight: 400; }
@@ -51,6 +53,7 @@ button { cursor: pointer; }
   /* Two banners would fill the screen, so only the alarm stays in view. */
   #banners { display: contents; } #alarm { position: sticky; z-index: 1; top: 0; }
   .canary { padding: .3rem 0 .3rem 1rem; border: 0; } .canary > *, .canary th { padding: 0; }
+  #search, #search input { width: 100%; }
   .tabs { font-size: .85rem; } .tabs a { padding-inline: .45rem; } .outages .rest { flex: 1 0 40%; } }
 @media (max-height: 30rem) { #banners, #alarm { position: static; } }
 `;

@@ -1,14 +1,23 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { parsePeriod } from '../../src/commands/period.ts';
 import { DAY_MS, HOUR_MS } from '../../src/model/time.ts';
-import { axis } from '../../src/outputs/html/chart.ts';
+import { html } from '../../src/outputs/html/html.ts';
 import { localTime, moment, roundTimes } from '../../src/outputs/html/time.ts';
+import { axis } from '../../src/outputs/html/timeline.ts';
 
 afterEach(vi.unstubAllEnvs);
 
 const NOW = Date.parse('2026-11-20T12:00:00Z');
 const iso = (ms) => ms && new Date(ms).toISOString();
 const period = (...given) => Object.values(parsePeriod(given[0], NOW, given[1])).map(iso);
+
+test('a value stays text in an element and in an attribute with either quote', () => {
+  const text = `"'<b>&`;
+  const escaped = '&#34;&#39;&#60;b&#62;&#38;';
+  expect(html`<p title="${text}">${[text, html`<i>${text}</i>`]}</p>`.markup).toBe(
+    `<p title="${escaped}">${escaped}<i>${escaped}</i></p>`,
+  );
+});
 
 test.each([
   ['America/Los_Angeles', '2026-06-30 19:30:05 GMT-7'],

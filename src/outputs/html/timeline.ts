@@ -1,10 +1,12 @@
+import { titleOf } from '../../checks/registry.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
+import type { Failure, Outage } from '../coverage/outages.ts';
 import { columnsOf, sharesOf, type Totals } from '../coverage/shares.ts';
 import type { Kind, Span } from '../coverage/spans.ts';
 import { type Html, html } from './html.ts';
-import { roundTimes, wallClock } from './time.ts';
+import { duration, moment, roundTimes, wallClock } from './time.ts';
 
-const LEGEND: Record<Kind, string> = {
+const LEGEND: Record<Exclude<Kind, 'unused'>, string> = {
   proved: 'proved',
   locked: 'locked, and so proved',
   unproved: 'unproved',
@@ -83,5 +85,17 @@ export function axis(edges: number[]): Html {
 
 export function legend(): Html {
   const keys = Object.entries(LEGEND).map(([kind, text]) => html`<li><i class="${kind}"></i>${text}</li>`);
-  return html`<ul class="legend">${keys}<li>blank: no record</li></ul>`;
+  return html`<ul class="legend">${keys}<li>blank: not in use, or no record</li></ul>`;
+}
+
+/** Such as "App, Vault" or "HTTP canary billing". */
+export function whatFailed({ controls }: Failure): string {
+  return controls.map(({ check, alias }) => [titleOf(check), alias].join(' ').trim()).join(', ');
+}
+
+/** The cells for the start, the end and the length of a failure or a gap. */
+export function outageCells({ from, to, awakeMs, ongoing }: Outage, ifOngoing = 'not ended'): Html {
+  const length = ongoing && awakeMs < 1000 ? 'just begun' : duration(awakeMs);
+  return html`<td data-label="from">${moment(from)}</td><td data-label="to">${ongoing ? ifOngoing : moment(to)}</td>
+    <td data-label="for">${length}${awakeMs < to - from && ' awake'}</td>`;
 }

@@ -1,0 +1,90 @@
+import { expect, test } from 'vitest';
+import { renderEvidence } from '../../src/outputs/evidence/document.ts';
+import { gatherEvidence } from '../../src/outputs/evidence/gather.ts';
+import { SIMULATED_MAC } from '../../src/outputs/status.ts';
+import { useBrowser } from '../support/browser.ts';
+import { rigged } from '../support/rig.ts';
+
+const open = useBrowser();
+
+async function evidence(rig, period = {}) {
+  const page = await open('about:blank');
+  const { config } = rig.resident;
+  await page.setContent(renderEvidence(gatherEvidence(config, rig.runtime.store, period, rig.mac.system.nowMs())));
+  return page;
+}
+
+test('nothing that happened after a closed period is in its evidence', async () => {
+  const rig = await rigged();
+  rig.engine.step('unlock');
+  await rig.run(60);
+  await rig.check('credentialed');
+  rig.engine.step('lock');
+  rig.set({ faults: { bypass: true } });
+  await rig.run(60);
+  const period = { untilMs: rig.mac.system.nowMs() };
+  const sections = async () => (await evidence(rig, period)).text('main');
+  const then = await sections();
+  expect(then).toMatch(
+    /1 security incident still stood open.*✓ verified.*Last head\s+Row \d+.*not ended by the period's end/s,
+  );
+
+  await rig.run(30);
+  await rig.check();
+  rig.set({ faults: {} });
+  await rig.accept('a later reason');
+  rig.engine.step('unlock');
+  await rig.run(60);
+  await rig.check('credentialed');
+  rig.simulator.tamper();
+  await rig.check();
+  await rig.run(60);
+  expect(await sections()).toBe(then);
+
+  rig.newVault();
+  await rig.startApp();
+  await rig.accept('a new journal');
+  const [later, signer] = [await sections(), /Signer.*First head/s];
+  expect(later.replace(signer, '')).toBe(then.replace(signer, ''));
+  expect(later).toMatch(/Signer\s+Not known/);
+  expect(await (await evidence(rig)).text('main')).toMatch(/a new journal.*a later reason/s);
+});
+
+test('a bypass has its receipt, and a failure names its canary', async () => {
+  const rig = await rigged({ canaries: 2 });
+  rig.set({ sshHosts: { ssh: {} } });
+  rig.engine.step('unlock');
+  await rig.run(30);
+  await rig.check('credentialed');
+  await rig.run(60);
+  rig.engine.step('lock');
+  rig.set({ faults: { bypass: true } });
+  await rig.run(60);
+  const page = await evidence(rig);
+  expect(await page.text('#incidents')).toMatch(
+    new RegExp(`vault bypassed[^]*request id ${rig.lastRequestId} · audit rows`),
+  );
+  expect(await page.locator('#failures tbody th').allInnerTexts()).toEqual(['Vault', 'Vault', 'SSH canary ssh1']);
+  expect(await page.locator('#simulated').count()).toBe(0);
+});
+
+test.each([
+  [SIMULATED_MAC, ' (simulated gateway)'],
+  ["Zoë's </style \\ 💻 abc", ''],
+])('the Mac %s and the period are named at the top and on each printed page', async (instance, simulated) => {
+  const rig = await rigged({ otlp: { instance } });
+  rig.engine.step('unlock');
+  await rig.check('credentialed');
+  const page = await evidence(rig, { sinceMs: new Date(2026, 6, 1).getTime() });
+  expect([await page.text('#laptop'), await page.text('h1')]).toEqual([instance, `Agent gateway evidence${simulated}`]);
+  expect(await page.locator('#simulated').count()).toBe(simulated ? 1 : 0);
+  await page.emulateMedia({ media: 'print' });
+  const printed = await page.evaluate(() => ({
+    heading: JSON.parse([...document.styleSheets[0].cssRules].at(-1).cssRules[0].style.content),
+    run: getComputedStyle(document.querySelector('#runs .items > li')).breakInside,
+  }));
+  expect(printed).toEqual({
+    heading: expect.stringContaining(`evidence${simulated}, ${instance}, 2026-07-01 to 2`),
+    run: 'avoid',
+  });
+});
