@@ -36,7 +36,7 @@ async function recordSoak() {
   const steps = [];
   const told = new Map();
   let uptime: number | undefined;
-  async function onCycle(rig) {
+  async function observe(rig) {
     const asleep = Math.min(SLEEP_STEPS, Math.floor((rig.mac.uptime - (uptime ?? rig.mac.uptime)) / STEP_SECONDS) - 1);
     for (let step = 0; step < asleep; step++) steps.push({ scrape: new Map(), firing: steps.at(-1).firing, news: [] });
     uptime = rig.mac.uptime;
@@ -57,11 +57,25 @@ async function recordSoak() {
       news: [...new Set(notices.map(({ alert }) => alert))],
     });
   }
-  await soak({ total: 400, seed: 7, onCycle });
+  /** None of the soak's own outages is sure to outlast a grace period. This one has a sleep before that, and one after. */
+  async function longOutage(rig) {
+    rig.killApp();
+    for (let cycle = 0; cycle < 30; cycle++) {
+      if (cycle === 10 || cycle === 25) rig.sleep(3600);
+      await rig.run(30);
+      await observe(rig);
+    }
+    await rig.startApp();
+  }
+  const onCycle = (rig) => (steps.length === 0 ? longOutage(rig) : observe(rig));
+  // The soak plays each of its faults once, however few cycles it is asked for.
+  await soak({ total: 100, seed: 7, onCycle });
   return steps;
 }
 
-test("on the soak's own scrapes, the rules fire just what the notifier has told, in its words", async () => {
+test("on the soak's own scrapes, the rules fire just what the notifier has told, in its words", {
+  timeout: 240_000,
+}, async () => {
   const steps = await recordSoak();
   const classes = steps.flatMap(({ firing }) => firing.map(({ labels }) => labels.severity_class));
   expect(new Set(classes)).toEqual(new Set(['security', 'availability', 'configuration']));

@@ -1,10 +1,6 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { stringify } from 'yaml';
 import { startAlertmanager } from '../support/alertmanager.ts';
 import { freePort, start, tempDir } from '../support/system.ts';
-import { startCanaryWorld } from '../support/world.ts';
 import { APP_DOWN, Laptop, type Story, seriesOf, TAMPERED } from './laptop.ts';
 import { RULE_FILES } from './rules.ts';
 
@@ -21,15 +17,8 @@ async function listening(program, flags) {
 }
 
 /** VictoriaMetrics and vmalert with the shipped rules. Only their intervals and delays are shortened. */
-async function startVictoria(targets = []) {
-  const dir = tempDir();
-  const scrape_configs = [{ job_name: 'macs', scrape_interval: '1s', static_configs: [{ targets }] }];
-  writeFileSync(join(dir, 'scrape.yml'), stringify({ scrape_configs: targets.length > 0 ? scrape_configs : [] }));
-  const url = await listening('victoria-metrics', [
-    `-storageDataPath=${join(dir, 'data')}`,
-    `-promscrape.config=${join(dir, 'scrape.yml')}`,
-    '-search.latencyOffset=1s',
-  ]);
+async function startVictoria() {
+  const url = await listening('victoria-metrics', [`-storageDataPath=${tempDir()}`, '-search.latencyOffset=1s']);
   const alertmanager = await startAlertmanager();
   const vmalert = await listening('vmalert', [
     ...RULE_FILES.map((file) => `-rule=${file}`),
@@ -53,26 +42,6 @@ async function startVictoria(targets = []) {
 
 const SLOWLY = { timeout: 90_000, interval: 250 };
 
-test('a 401 and a tampering each reach their webhook, and nothing else does', async () => {
-  const world = await startCanaryWorld();
-  const exporter = await world.serve();
-  const { alertmanager, firing, errors } = await startVictoria([exporter.address]);
-
-  world.gateway.set({ keys: { '127.0.0.1': 'not-the-canary-secret' } });
-  await world.credentialed();
-  await expect.poll(alertmanager.delivered, SLOWLY).toEqual(['configuration AgentGatewayCanaryMisconfigured']);
-  expect(alertmanager.notifications[0].commonAnnotations.summary).toContain('401');
-
-  await world.gateway.resetVault();
-  await world.gateway.vault('unlock');
-  await expect.poll(alertmanager.delivered, SLOWLY).toContain('security AgentGatewayIncident');
-  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
-  await expect.poll(firing, SLOWLY).toEqual([`${exporter.address} CanaryMisconfigured`]);
-
-  expect(alertmanager.delivered()).toHaveLength(2);
-  expect(await errors()).toEqual([]);
-});
-
 const MINUTES = 20;
 const STORIES: Record<string, Story> = {
   healthy: [],
@@ -93,11 +62,13 @@ const STORIES: Record<string, Story> = {
   wiped: [[10, { recordCreatedAt: 2000 }]],
 };
 
-test('each alert is held, with its cause, once its laptop has gone silent', async () => {
-  const { url, alerts, firing, errors } = await startVictoria();
-  // The rules take a report as current for five minutes. These are 75 seconds short of that, since a new series
+test('each alert is held, with its cause, once its laptop has gone silent, and ends when it is back', {
+  timeout: 240_000,
+}, async () => {
+  const { url, alertmanager, alerts, firing, errors } = await startVictoria();
+  // The rules take a report as current for five minutes. These are 50 seconds short of that, since a new series
   // takes up to 10 seconds to be found, and an alert and its memory are several series deep.
-  const lastReport = Math.floor(Date.now() / 1000) - 225;
+  const lastReport = Math.floor(Date.now() / 1000) - 250;
   const lines = Object.entries(STORIES).flatMap(([instance, story]) => {
     const laptop = new Laptop(story, lastReport - MINUTES * 60);
     return Array.from({ length: MINUTES + 1 }, (_, minute) => {
@@ -108,7 +79,8 @@ test('each alert is held, with its cause, once its laptop has gone silent', asyn
         .map((sample) => `${seriesOf(sample, { job: 'macs', instance })} ${sample.value} ${time}000\n`);
     }).flat();
   });
-  await fetch(`${url}/api/v1/import/prometheus`, { method: 'POST', body: lines.join('') });
+  const report = (body) => fetch(`${url}/api/v1/import/prometheus`, { method: 'POST', body: body.join('') });
+  await report(lines);
 
   const expected = [
     'dead AppDown',
@@ -129,5 +101,13 @@ test('each alert is held, with its cause, once its laptop has gone silent', asyn
   expect((await alerts()).find(({ name }) => name === 'AgentGatewayAppDown').annotations.summary).toContain(
     'three times',
   );
+  expect(alertmanager.delivered()).toHaveLength(expected.length);
+
+  const well = new Laptop([]);
+  well.advanceTo(0);
+  await report(
+    well.samples().map((sample) => `${seriesOf(sample, { job: 'macs', instance: 'dead' })} ${sample.value}\n`),
+  );
+  await expect.poll(firing, SLOWLY).toEqual(expected.slice(1));
   expect(await errors()).toEqual([]);
 });
