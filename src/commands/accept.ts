@@ -3,10 +3,9 @@ import { createInterface } from 'node:readline';
 import { loadConfig } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
 import { EXIT_CODES } from '../model/exit-codes.ts';
-import { sendWaiting } from '../outputs/otlp/once.ts';
 import { applyReview, prepareReview, type Review } from '../runner/review.ts';
-import { runOnce, showProgress } from './one-shot.ts';
-import { type CommonOptions, stderr, stdout } from './options.ts';
+import { runOnce, sendOrWarn, showProgress } from './one-shot.ts';
+import { type CommonOptions, stdout } from './options.ts';
 import { describeReview, type Item, itemsOf, namedItems, reviewOf } from './review-items.ts';
 
 const MAX_REASON = 1000;
@@ -77,7 +76,7 @@ export async function accept(ids: string[], options: AcceptOptions): Promise<voi
     } else {
       stdout('There is nothing to accept.');
     }
-    for (const warning of await sendWaiting(context)) stderr(`warning: ${warning}`);
+    await sendOrWarn(context);
     if (open().length > 0) return EXIT_CODES.security;
     const declined = chosen.length < all.length || review.journal.kind === 'refused';
     return declined ? EXIT_CODES.configuration : EXIT_CODES.none;

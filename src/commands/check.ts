@@ -4,9 +4,8 @@ import { actionsOf, CHECK_TITLES } from '../checks/registry.ts';
 import { loadConfig } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Report } from '../model/report.ts';
-import { sendWaiting } from '../outputs/otlp/once.ts';
 import { Runner } from '../runner/runner.ts';
-import { runOnce, showProgress } from './one-shot.ts';
+import { runOnce, sendOrWarn, showProgress } from './one-shot.ts';
 import { type CommonOptions, stderr, stdout } from './options.ts';
 import { nextLines, reportText } from './text.ts';
 
@@ -41,7 +40,7 @@ export async function check(options: CheckOptions): Promise<void> {
     const { open } = context.store.read().incidents;
     const next = nextLines(stepFor(open, report.checks), config);
     stdout(options.json ? JSON.stringify(report, null, 2) : reportText(report, open, next));
-    for (const warning of await sendWaiting(context)) stderr(`warning: ${warning}`);
+    await sendOrWarn(context);
     return outcomeOf(report).exitCode;
   });
 }

@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import type { Config } from '../config/load.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
+import { sendWaiting } from '../outputs/otlp/exporter.ts';
 import { TICK_MS } from '../platform/clock.ts';
 import { createSystem } from '../platform/system.ts';
 import { Upkeep } from '../record/retention.ts';
@@ -16,6 +17,14 @@ export const showProgress: Progress = (done, total) => {
   const line = `Verifying the audit journal: ${Math.floor((100 * done) / total)}% of ${Math.round(total / 1e6)} MB`;
   process.stderr.write(done < total ? `\r${line}` : '\r\u001b[K');
 };
+
+/** With loading the SDK, this keeps a mute collector's cost under two seconds. */
+const OTLP_PATIENCE_MS = 1200;
+
+export async function sendOrWarn(context: Context): Promise<void> {
+  for (const { signal, reason } of await sendWaiting(context, OTLP_PATIENCE_MS))
+    stderr(`warning: cannot send the ${signal} over OTLP: ${reason}`);
+}
 
 /** Runs a command that uses the lanes and then exits with its code, leaving no child behind however it ends. */
 export async function runOnce(config: Config, work: (context: Context) => Promise<number>): Promise<void> {

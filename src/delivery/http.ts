@@ -9,6 +9,7 @@ import { goesDirect, type NetworkConfig, readProxy } from '../config/network.ts'
 import type { TlsFiles } from '../config/otlp-destinations.ts';
 import { errorCode, UsageError } from '../model/errors.ts';
 import { LOCAL_NETWORK_ADVICE } from '../platform/launchd/privacy.ts';
+import { type Failure, settingFailure } from './outcome.ts';
 import { secureContextOf } from './trust.ts';
 
 const MAX_REPLY_BYTES = 16_384;
@@ -33,13 +34,6 @@ export interface Reply {
   /** Its start. It is outside text, which may be searched and never shown. */
   body: Buffer;
   retryAfterMs: number;
-}
-
-/** `refused` is a fault in the set-up, and `unreachable` may be only the network. The words hold no URL or secret. */
-export interface NoReply {
-  kind: 'refused' | 'unreachable';
-  reason: string;
-  fix?: string;
 }
 
 const CHECK_PROXY = 'Check network.proxy or HTTPS_PROXY, or name the host in NO_PROXY.';
@@ -67,12 +61,12 @@ const CAUSES: [code: RegExp, words: string, fix: string][] = [
   [/^timeout/, 'did not answer in time', 'Check the address and the network, or set network.proxy.'],
 ];
 
-function noReply(peer: string, code: string): NoReply {
+function noReply(peer: string, code: string): Failure {
   const [, words = 'cannot be reached', fix] = CAUSES.find(([known]) => known.test(code)) ?? [];
   return { kind: 'unreachable', reason: `${peer} ${words} (${code})`, fix };
 }
 
-function refusedByProxy(peer: string, status: number): NoReply {
+function refusedByProxy(peer: string, status: number): Failure {
   const fix = status === 407 ? 'Put its URL, with user name and password, in network.proxy_file.' : CHECK_PROXY;
   const reason = `the proxy answered ${status} to a call for ${peer}`;
   return { kind: status < 500 ? 'refused' : 'unreachable', reason, fix };
@@ -105,19 +99,12 @@ async function read(response: IncomingMessage): Promise<Reply> {
 }
 
 /** Every call that the exporter makes by itself. It follows no redirect, which could carry the body to anywhere. */
-export async function post({
-  peer,
-  url,
-  headers,
-  body,
-  network,
-  tls,
-  timeoutMs,
-  signal,
-}: Post): Promise<Reply | NoReply> {
+export async function post(call: Post): Promise<Reply | Failure> {
+  const { peer, url, headers, body, network, tls, timeoutMs, signal } = call;
+  if (signal.aborted) return noReply(peer, 'timeout');
   const ended = new AbortController();
   const end = () => ended.abort();
-  const deadline = setTimeout(end, signal.aborted ? 0 : timeoutMs);
+  const deadline = setTimeout(end, timeoutMs);
   signal.addEventListener('abort', end);
   let proxy: URL | undefined;
   let proxyStatus: number | undefined;
@@ -145,7 +132,7 @@ export async function post({
     const [response] = await once(request.end(body), 'response', { signal: ended.signal });
     return proxyStatus && proxyStatus !== 200 ? refusedByProxy(peer, proxyStatus) : await read(response);
   } catch (error) {
-    if (error instanceof UsageError) return { kind: 'refused', reason: error.message, fix: 'Mend that setting.' };
+    if (error instanceof UsageError) return settingFailure(error);
     if (proxyStatus && proxyStatus !== 200) return refusedByProxy(peer, proxyStatus);
     const code = ended.signal.aborted ? 'timeout' : errorCode(error);
     return proxy && !proxyStatus ? { ...noReply('the proxy', code), fix: CHECK_PROXY } : noReply(peer, code);

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { RouteStatus } from '../model/record.ts';
 import { HOUR_MS } from '../model/time.ts';
 import { deliveryRow, type Kind, type Row, routeRow } from '../record/rows.ts';
@@ -34,22 +33,19 @@ export class Outbox<K extends Kind> {
 
   /** Notes that these need not be sent again. As `evidence`, that is stored even on a full disk. */
   done(rows: Row<K>[], { dropped = 0, evidence = false } = {}): void {
-    const mark = Math.max(this.status.mark ?? this.#firstMark, this.waiting(1)[0]?.stamp ?? 0);
     this.#store.add(({ routes: { [this.#route]: old } }) => [
-      routeRow(this.#route, { ...old, mark, dropped: (old?.dropped ?? 0) + dropped }),
+      routeRow(this.#route, { ...old, dropped: (old?.dropped ?? 0) + dropped }),
       ...rows.map(({ id }) => ({ ...deliveryRow(this.#route, id), evidence })),
     ]);
   }
 
-  /** Keeps how the last try went, and where a new route starts. */
-  note({ reason, failing }: Pick<RouteStatus, 'reason' | 'failing'>): void {
-    const { mark = this.#firstMark, dropped, ...old } = this.status;
-    if (
-      this.status.mark !== undefined &&
-      isDeepStrictEqual([old.reason, Boolean(old.failing)], [reason, Boolean(failing)])
-    )
-      return;
-    this.#store.add(() => [routeRow(this.#route, { mark, dropped, reason, failing })]);
-    this.#store.save();
+  /** Keeps how the last try went. Now and then it moves the mark, so that a search for what waits stays short. */
+  note({ reason, failing = false }: Pick<RouteStatus, 'reason' | 'failing'>, nowMs: number): void {
+    const old = this.status;
+    let { mark = this.#firstMark } = old;
+    if (nowMs - mark > LOOK_BACK_MS) mark = Math.max(mark, (this.waiting(1)[0]?.stamp ?? Math.floor(nowMs)) - 1);
+    const isNews = reason !== old.reason || failing !== Boolean(old.failing) || old.mark === undefined;
+    if (isNews || mark !== old.mark) this.#store.add(() => [routeRow(this.#route, { ...old, mark, reason, failing })]);
+    if (isNews) this.#store.save();
   }
 }

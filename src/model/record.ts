@@ -130,6 +130,8 @@ export interface Latest {
   notices: { announced: Announced[]; closed: string[] };
   /** Until when each alert is muted, by its name. */
   silences: Record<string, number>;
+  /** Whether a person has told `doctor --notify` that banners show. */
+  screen: { banner_seen: boolean };
   /** After damage: the baseline whose witness may be gone, and whether pins may be. */
   lost: { baseline?: string; pins?: boolean };
   /** The clock at the last removal of old history, and the time by which that went. */

@@ -52,13 +52,18 @@ interface Shown {
 export class Dialog {
   #shown?: Shown;
   #onScreenMs = ON_SCREEN_MS;
+  readonly #style: 'critical' | 'informational';
+
+  constructor(style: 'critical' | 'informational' = 'critical') {
+    this.#style = style;
+  }
 
   /** Returns as soon as the dialog is on screen, or else with why it is not. It then stays, even if we exit. */
   show(title: string, text: string, signal: AbortSignal, onLateFailure: (reason: string) => void) {
     const entries = [{ text, onLateFailure }, ...(this.#shown?.entries.filter((old) => old.text !== text) ?? [])];
     const more = entries.length > TEXTS_SHOWN ? ['`agent-gateway-exporter history` lists earlier ones.'] : [];
     const body = [...entries.slice(0, TEXTS_SHOWN).map((entry) => entry.text), ...more].join('\n\n');
-    const statement = 'display alert (item 1 of argv) message (item 2 of argv) as critical';
+    const statement = `display alert (item 1 of argv) message (item 2 of argv) as ${this.#style}`;
     const child = spawn('osascript', appleScript(statement, title, body), {
       env: bareEnvironment(),
       stdio: 'ignore',

@@ -9,6 +9,7 @@ const NOTHING_YET: Latest = {
   time: { seconds: 0, failing_from: {}, by_proof: {}, alerts: [] },
   notices: { announced: [], closed: [] },
   silences: {},
+  screen: { banner_seen: false },
   lost: {},
   retention: {},
 };

@@ -73,7 +73,7 @@ async function shownBy(format, notices, instance = 'laptop-1') {
   const file = join(tempDir(), 'webhook');
   writeFileSync(file, `http://127.0.0.1:${server.address().port}`);
   const notifier = webhookNotifier(file, { notify: { webhook_format: format }, network: {} });
-  await notifier.send(notices[0], { instance, signal: new AbortController().signal });
+  await notifier.send(notices, { instance, signal: new AbortController().signal });
   return shown;
 }
 
@@ -99,6 +99,21 @@ test.each(FORMATS)("in %s, a user's text stays text", async (format) => {
 
 test.each(FORMATS)('%s shows the start of a message that is past its limit', async (format) => {
   expect(await shownBy(format, [incident], '*🙂'.repeat(3000))).toEqual([expect.stringContaining('broken on *🙂*🙂')]);
+});
+
+test.each(FORMATS)('%s shows 20 canaries that fail alike in one message, which names each', async (format) => {
+  const aliases = Array.from({ length: 20 }, (_, index) => `production-canary-${index + 10}`);
+  const failure = { alert: 'AgentGatewayCanaryMisconfigured', class: 'configuration', cause: 'credential_refused' };
+  const notices = aliases.map((canary) => ({ ...failure, status: 'firing', labels: { check: 'http', canary } }));
+  const accepted = {
+    ...incident,
+    status: 'resolved',
+    labels: { ...incident.labels, incident: 'a1' },
+    reason: 'A drill',
+  };
+  const [shown] = await shownBy(format, [...notices, accepted]);
+  expect(shown.match(/production-canary-\d+/g)).toEqual(aliases);
+  expect(shown).toMatch(/configuration alert.*Also, incident accepted:.*Reason: A drill/s);
 });
 
 test.each([

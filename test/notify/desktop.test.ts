@@ -21,7 +21,10 @@ function onlyProgram(name, rest) {
   return calls;
 }
 
-test('a security alert opens a dialog, and its recovery and any other alert a banner', async () => {
+test.each([
+  [false, 'display alert as informational'],
+  [true, 'display notification'],
+])('a security alert opens a dialog, and with a banner seen: %s, any other notice is a %s', async (seen, other) => {
   const calls = onlyProgram('osascript');
   const incident = { alert: 'AgentGatewayIncident', class: 'security', labels: { kind: 'audit_broken' } };
   const outage = { alert: 'AgentGatewayAppDown', class: 'availability', labels: { check: 'app' } };
@@ -30,9 +33,9 @@ test('a security alert opens a dialog, and its recovery and any other alert a ba
     { ...incident, status: 'resolved' },
     { ...outage, status: 'firing' },
   ])
-    expect(await desktopNotifier().send(notice, { signal })).toBeUndefined();
-  const statements = calls().map(({ args }) => /display \w+/.exec(args[3])[0]);
-  expect(statements).toEqual(['display alert', 'display notification', 'display notification']);
+    expect(await desktopNotifier(() => seen).send([notice], { signal })).toBeUndefined();
+  const statements = calls().map(({ args }) => args[3].match(/display \w+|as \w+/g).join(' '));
+  expect(statements).toEqual(['display alert as critical', other, other]);
 });
 
 test('text reaches osascript only as arguments after the options', async () => {

@@ -1,5 +1,8 @@
 import { rmSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
+import { commandNotifier } from '../../src/outputs/notify/command.ts';
+import { testNotice } from '../../src/outputs/notify/message.ts';
+import { MAX_WAITING, worthSending } from '../../src/outputs/notify/waiting.ts';
 import { statusJson } from '../../src/outputs/status.ts';
 import { fillDisk } from '../support/disk.ts';
 import { startNotifyingRig } from './support.ts';
@@ -145,4 +148,79 @@ test('a notifier that is turned on later is told of what is still open', async (
   expect(await rig.told()).toEqual([]);
   rig.resident.reload(config);
   expect([await rig.told(), rig.screen]).toEqual([['firing Incident'], ['firing Incident']]);
+});
+
+test('a notifier that is out of the config for a moment loses neither what waits nor the reason of an acceptance', async () => {
+  const rig = await startedRig();
+  const { config } = rig.resident;
+  rig.receiver.status = 503;
+  rig.newVault();
+  await rig.run(30);
+  rig.resident.reload({ ...config, notify: { desktop: true } });
+  await rig.accept('A drill');
+  await rig.pass(6);
+  rig.receiver.status = 200;
+  rig.resident.reload(config);
+  expect(await rig.told()).toEqual(['firing Incident', 'resolved Incident']);
+  expect(rig.receiver.bodies[1].text).toContain('Reason: A drill');
+});
+
+test.each([400, 404, 500, 502])(
+  'an alert that gets %d holds up no other, and is not overtaken by its own end',
+  async (refusal) => {
+    const rig = await startedRig();
+    Object.assign(rig.receiver, {
+      refusal,
+      refuses: ({ status, text }) => status === 'firing' && /audit chain/.test(text),
+    });
+    rig.newVault();
+    await rig.run(300);
+    await rig.accept();
+    rig.resident.reload(undefined);
+    expect(await rig.told()).toEqual(['firing ConfigReloadFailed']);
+    rig.receiver.refuses = undefined;
+    await rig.run(90);
+    expect((await rig.told()).slice(1)).toEqual(['firing Incident', 'resolved Incident']);
+  },
+);
+
+test.each([
+  ['/sign-in', 2, true],
+  ['https://script.googleusercontent.com/macros/echo', 1, false],
+])('a webhook that answers 302 to %s gets a notice %d times', async (location, tries, failing) => {
+  const rig = await startedRig();
+  Object.assign(rig.receiver, { status: 302, headers: { location } });
+  rig.simulator.tamper();
+  await rig.run(540);
+  expect(rig.receiver.tries).toBe(1);
+  await rig.run(900);
+  expect([rig.receiver.tries, webhookIn(rig)]).toMatchObject([tries, { failing, waiting: 0 }]);
+});
+
+test('a command that hangs may have acted, and one that fails has not', async () => {
+  const sending = { instance: 'laptop-1', signal: new AbortController().signal };
+  const outcomeOf = (command, seconds) => commandNotifier(command, seconds).send([testNotice(0)], sending);
+  expect([await outcomeOf(['sleep', '60'], 0.1), await outcomeOf(['false'])]).toMatchObject([
+    { kind: 'unconfirmed' },
+    { kind: 'rejected' },
+  ]);
+});
+
+const row = (stamp, alert, status, more) => ({ stamp, body: { alert, status, labels: {}, ...more } });
+const stampsOf = (rows) => worthSending(rows).map(({ stamp }) => stamp);
+
+test.each([
+  ['firing firing', [1]],
+  ['resolved firing', [1]],
+  ['firing resolved firing resolved', [2, 3]],
+])('of an alert that waits as %s, %j are sent', (statuses, stamps) => {
+  expect(stampsOf(statuses.split(' ').map((status, stamp) => row(stamp, 'A', status)))).toEqual(stamps);
+});
+
+test('what waits is bounded, and no other notice pushes out a security alert', () => {
+  const flood = Array.from({ length: 300 }, (_, stamp) =>
+    row(stamp + 1, `A${stamp}`, 'resolved', { class: 'security' }),
+  );
+  const stamps = stampsOf([row(0, 'Incident', 'firing', { class: 'security' }), ...flood]);
+  expect([stamps.length, stamps[0], stamps.at(-1)]).toEqual([MAX_WAITING, 0, 300]);
 });

@@ -178,7 +178,7 @@ test('an open dialog holds up no check, notice or shutdown, and is not opened ag
   await expect.poll(waiting).toEqual([0, 0]);
   expect([(await second.stop()).code, isAlive(screen()[0].pid)]).toEqual([0, true]);
   expect(receiver.told()).toEqual(['firing Incident', 'firing ConfigReloadFailed', 'resolved ConfigReloadFailed']);
-  expect(screen().filter(({ args }) => args[3].includes('alert'))).toHaveLength(1);
+  expect(screen().filter(({ args }) => args[3].includes('critical'))).toHaveLength(1);
 });
 
 test('a machine with no desktop program shows that, and only doctor --notify fails for it', async () => {
@@ -192,4 +192,26 @@ test('a machine with no desktop program shows that, and only doctor --notify fai
   expect(await world.status()).toMatchObject({ code: 0, notifiers: [{ name: 'desktop', failing: true }] });
   world.configure({ notify: { desktop: false } });
   await expect.poll(() => exporter.metric(failing('desktop'))).toBeUndefined();
+});
+
+test('every notice opens a dialog until a person tells doctor --notify that a banner showed', async () => {
+  const world = await startWorld();
+  const screen = recorder(withoutDesktop(world), 'osascript');
+  const kinds = () => screen().map(({ args }) => /display (\w+)/.exec(args[3])[1]);
+  const answering = async (input) => {
+    const { stdout } = await world.cli(['doctor', '--notify', '--json'], { input });
+    return JSON.parse(stdout).checks.find(({ name }) => name === 'notify_desktop');
+  };
+  expect(await answering('')).toMatchObject({ status: 'warning', fix: expect.stringContaining('Script Editor') });
+  expect(kinds()).toEqual(['alert', 'notification']);
+  expect(await answering('n\nn\n')).toMatchObject({ status: 'failed' });
+  const exporter = await world.serve();
+  writeFileSync(world.configFile, 'not: a config', { flag: 'a' });
+  await expect.poll(() => kinds().slice(4)).toEqual(['alert']);
+  await exporter.stop();
+
+  world.configure({});
+  expect(await answering('y\ny\n')).toMatchObject({ status: 'ok' });
+  await world.serve();
+  await expect.poll(() => kinds().slice(7)).toEqual(['notification']);
 });

@@ -20,7 +20,7 @@ export async function startReceiver() {
   const server = createServer(async (request, reply) => {
     const body = JSON.parse(await text(request));
     receiver.tries++;
-    const status = receiver.refuses?.(body) ? 400 : receiver.status;
+    const status = receiver.refuses?.(body) ? (receiver.refusal ?? 400) : receiver.status;
     if (status === 200) receiver.bodies.push(body);
     reply.writeHead(status, receiver.headers).end();
   });
@@ -49,13 +49,14 @@ export function recorder(folder, name, rest = '') {
 /** The rig, with a real webhook and a list in place of the screen. Time passes only once deliveries have ended. */
 export async function startNotifyingRig(options = {}) {
   const receiver = await startReceiver();
-  const rig = await startRig({ ...options, notify: { webhook_url_file: receiver.file } });
+  const rig = await startRig({ ...options, notify: { webhook_url_file: receiver.file, ...options.notify } });
   onTestFinished(() => rig.stop());
   const screen = [];
   const desktop = {
     obstacle() {},
-    async send({ status, alert }, sending) {
-      screen.push(brief(status, alert));
+    groups: () => true,
+    async send(notices, sending) {
+      screen.push(notices.map(({ status, alert }) => brief(status, alert)).join(', '));
       rig.lastSending = sending;
     },
   };

@@ -180,3 +180,29 @@ test('a refused OTLP export has not recovered until one gets through, whatever a
   await send(30);
   expect(await rig.told()).toEqual(['firing OtlpFailing', 'resolved OtlpFailing']);
 });
+
+test.each([
+  ['a wrong key', (rig) => rig.set({ keys: { '127.0.0.1': 'wrong' } }), [4]],
+  ['a lost network', cutNetwork, [4]],
+  [
+    'changed host keys',
+    (rig) =>
+      rig.set({
+        sshHosts: Object.fromEntries(['ssh', 'ssh1', 'ssh2', 'ssh3'].map((host) => [host, { hostKey: 'changed' }])),
+      }),
+    [1, 3],
+  ],
+])('four canaries that fail one after another for %s are not four messages', async (_, harm, sizes) => {
+  const rig = await unlockedRig({ canaries: 4, notify: { webhook_format: 'slack' } });
+  await harm(rig);
+  rig.beforeCall = () => {
+    rig.mac.uptime += 4;
+    rig.resident.tick();
+  };
+  await rig.check('credentialed');
+  rig.beforeCall = undefined;
+  await rig.run(720);
+  expect(rig.screen.map((message) => message.split(', ').length)).toEqual(sizes);
+  expect(rig.receiver.bodies).toHaveLength(sizes.length);
+  expect(rig.receiver.bodies.at(-1).text).toMatch(/The same goes for .*\w2, \w+3\./);
+});

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { EVENT_TYPES } from '../../src/model/events.ts';
 import { openStore } from '../record/support.ts';
 import { startCollector } from '../support/collector.ts';
+import { behindProxy, startProxy } from '../support/proxy.ts';
 import { freePort } from '../support/system.ts';
 import { makeCertificate } from '../support/tls.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
@@ -68,11 +69,56 @@ test('a token is read anew from its file, costs no evidence while it is wrong, a
   expect(exporter.stderr).toMatch(/cannot send over OTLP.*sending over OTLP again/s);
 });
 
-test('doctor shows an export that failed, though the collector takes an empty one', async () => {
-  const collector = await startCollector({ status: ({ items }) => (items.length > 0 ? 400 : 200) });
+const CUMULATIVE = { partialSuccess: { rejectedDataPoints: '1', errorMessage: `${TOKEN} MONOTONIC_CUMULATIVE_SUM` } };
+
+test('doctor names a refused body and a backend that takes no cumulative sums, though both take an empty export', async () => {
+  const collector = await startCollector();
+  collector.answer = ({ signal, items }) => {
+    if (items.some(({ sum }) => sum)) return { status: 200, body: JSON.stringify(CUMULATIVE) };
+    return signal === 'logs' && items.length > 0 ? { status: 400, body: TOKEN } : 200;
+  };
   const world = await startWorld({ otlp: { endpoint: collector.url } });
-  await world.check();
-  expect(await diagnosis(world)).toMatchObject({ status: 'warning', detail: expect.stringMatching(/^logs: .*400$/) });
+  expect(await diagnosis(world, { env: { OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json' } })).toMatchObject({
+    status: 'failed',
+    detail:
+      'metrics: the collector rejected part of an export, since it takes no cumulative sums; ' +
+      'logs: the collector answered 400, and so refuses the body',
+    fix: expect.stringContaining('cumulativetodelta'),
+  });
+});
+
+test('behind a proxy and a private authority, doctor names each cause, serve delivers, and no secret shows', async () => {
+  const [tls, client] = [makeCertificate(), makeCertificate()];
+  const collector = await startCollector({ tls: { ...tls, ca: client.ca, requestCert: true } });
+  const [chat, proxy] = [await startCollector({ tls }), await startProxy({ login: `me:${TOKEN}` })];
+  const world = await startWorld({
+    otlp: { endpoint: behindProxy(collector.url) },
+    notify: { webhook_url_file: 'webhook', webhook_format: 'slack' },
+    network: { proxy: proxy.url },
+  });
+  writeFileSync(join(world.dir, 'webhook'), `${behindProxy(chat.url)}/${TOKEN}`, { mode: 0o600 });
+  writeFileSync(join(world.dir, 'proxy'), proxy.url.replace('//', `//me:${TOKEN}@`));
+  const [outputs, env] = [[], { DEBUG: '*' }];
+  const detailsAfter = async (changes) => {
+    world.configure(changes);
+    outputs.push(await world.cli(['doctor', '--json', '--notify'], { env }));
+    const { checks } = JSON.parse(outputs.at(-1).stdout);
+    return ['notify_webhook', 'collector'].map((name) => checks.find((check) => check.name === name).detail);
+  };
+  const saying = (...words) => words.map((each) => expect.stringContaining(each));
+  expect(await detailsAfter({})).toEqual(saying('the proxy answered 407', 'the proxy answered 407'));
+  expect(await detailsAfter({ network: { proxy: undefined, proxy_file: 'proxy' } })).toEqual(
+    saying('not trusted', 'not trusted'),
+  );
+  expect(await detailsAfter({ network: { ca_file: tls.caFile } })).toEqual(saying('took a test', 'client certificate'));
+
+  world.configure({ otlp: { cert_file: client.certFile, key_file: client.keyFile } });
+  world.gateway.tamper();
+  const exporter = await world.serve(['--log.level=debug'], { env });
+  await expect.poll(() => collector.events('incident_opened')).toHaveLength(1);
+  await expect.poll(() => String(chat.requests[1]?.body)).toContain('The audit chain is broken');
+  const shown = JSON.stringify([outputs, exporter.stderr, await exporter.text('/'), world.stateText()]);
+  for (const secret of [TOKEN, btoa(`me:${TOKEN}`), client.key.split('\n')[1]]) expect(shown).not.toContain(secret);
 });
 
 test('doctor does not blame a collector that has no use for an empty export', async () => {

@@ -2,17 +2,16 @@ import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { EVENT_TYPES } from '../../src/model/events.ts';
-import { Health } from '../../src/outputs/otlp/health.ts';
 import { startCollector } from '../support/collector.ts';
 import { fillDisk } from '../support/disk.ts';
+import { startProxy } from '../support/proxy.ts';
 import { startRig } from '../support/rig.ts';
+import { freePort } from '../support/system.ts';
 
 const DAY = 86_400;
 
 /** The resident exporter on its simulated clock, after a first cycle whose events wait to be sent. */
 async function start(signals = ['logs'], sections = {}) {
-  // Too short for the SDK to retry by itself, in real time.
-  vi.stubEnv('OTEL_EXPORTER_OTLP_TIMEOUT', '790');
   const collector = await startCollector();
   const rig = await startRig({ otlp: { endpoint: collector.url, signals }, ...sections });
   onTestFinished(async () => {
@@ -67,21 +66,30 @@ test('a queue that is new starts with the last day', async () => {
   expect([rig.arrived().length > 0, rig.health().dropped]).toEqual([true, 0]);
 });
 
-test.each([
-  ['a 400', () => 400],
-  ['a 500 for its content alone', ({ items }) => (items.length > 0 ? 500 : 200)],
-  ['a 403 for its content alone', ({ items }) => (items.length > 0 ? 403 : 200)],
-])('a batch that gets %s is counted and not sent again', async (_, answer) => {
+test('a batch that is too large is split, and all of it arrives at once and in order', async () => {
   const rig = await start();
-  const lost = rig.stored().length;
-  rig.collector.answer = answer;
+  rig.collector.answer = ({ items }) => (items.length > 1 ? 413 : 200);
   await rig.otlp.tick();
-  expect(rig.health()).toEqual({ signal: 'logs', failing: true, dropped: lost });
+  expect([rig.arrived(), rig.health()]).toEqual([rig.stored(), { signal: 'logs', failing: false, dropped: 0 }]);
+});
+
+test.each([
+  [400, 1],
+  [403, 0],
+  [413, 0],
+  [500, 0],
+])('an event that alone gets %d holds up no other, and %d is given up', async (status, dropped) => {
+  const rig = await start();
+  const [bad, ...others] = rig.stored();
+  rig.collector.answer = ({ items }) =>
+    items.some((item) => item.attributes['log.record.uid'] === bad) ? status : 200;
+  await rig.otlp.tick();
+  expect(rig.arrived()).toEqual(others);
+  for (let tries = 0; tries < 9; tries++) await rig.retry();
+  expect(rig.health()).toEqual({ signal: 'logs', failing: true, dropped });
   rig.collector.answer = 200;
-  await rig.vault('unlock');
-  await rig.otlp.tick();
-  expect(rig.arrived()).toEqual(rig.stored().slice(lost));
-  expect(rig.health()).toEqual({ signal: 'logs', failing: false, dropped: lost });
+  await rig.retry();
+  expect(rig.arrived()).toEqual(dropped ? others : [...others, bad]);
 });
 
 test.each([
@@ -111,8 +119,13 @@ test.each([
   ["nginx's 400 for no client certificate", { status: 400, body: 'No required SSL certificate was sent' }, true],
   ['a redirect', { status: 302, headers: { location: '/sign-in' } }, false],
   ['a sign-in page', { status: 200, headers: { 'content-type': 'text/html' }, body: '<h1>Hotel</h1>' }, false],
+  ['a 400 to everything', 400, true],
+  ['a 403', 403, true],
+  ['a 411', 411, true],
+  ['a 413 to everything', 413, true],
   ['no answer', null, false],
 ])('events outlast %s', async (_, answer, failing) => {
+  if (!answer) vi.stubEnv('OTEL_EXPORTER_OTLP_TIMEOUT', '790');
   const rig = await start();
   rig.collector.answer = answer;
   await rig.otlp.tick();
@@ -121,7 +134,7 @@ test.each([
   rig.collector.requests.length = 0;
   rig.collector.answer = 200;
   await rig.retry();
-  expect([rig.arrived(), rig.health().failing]).toEqual([rig.stored(), false]);
+  expect([rig.arrived().sort(), rig.health().failing]).toEqual([rig.stored().sort(), false]);
 });
 
 test('Retry-After is kept, through a wake too', async () => {
@@ -217,23 +230,75 @@ test('the metrics that end an outage do not report it', async () => {
 });
 
 test.each([
-  ['https://otel.example.com', 'unreachable', 4 * 3600],
-  ['https://otel.example.com', 'busy', 600],
-  ['http://127.0.0.1:4318', 'unreachable', 600],
-])('%s that is %s counts as failing after %d awake seconds', (url, kind, grace) => {
-  const health = new Health(url);
-  for (const at of [100, 400]) health.note({ kind, reason: '', retryAfterMs: 0 }, at, 0);
-  expect([health.isFailing(99 + grace), health.isFailing(100 + grace)]).toEqual([false, true]);
+  ['a remote collector that is away', { endpoint: 'https://server.test' }, 4 * 3600],
+  ['a collector that is busy', {}, 600],
+  ['a local collector that is away', { endpoint: `http://127.0.0.1:${await freePort()}` }, 600],
+])('%s counts as failing after its grace', async (_, otlp, grace) => {
+  const { url: proxy } = await startProxy({ status: 502 });
+  const collector = await startCollector({ status: 503 });
+  const rig = await start([], { otlp: { endpoint: collector.url, signals: ['logs'], ...otlp }, network: { proxy } });
+  await rig.otlp.tick();
+  await rig.pass(grace - 160);
+  await rig.retry();
+  const before = rig.health().failing;
+  await rig.retry();
+  expect([before, rig.health().failing]).toEqual([false, true]);
 });
 
-test('a refused token still counts as failing when the laptop goes offline', () => {
-  const health = new Health('https://otel.example.com');
-  const after = (kind, at) => {
-    health.note({ kind, reason: '' }, at, 0);
-    return health.isFailing(at);
+test('a refused token still counts as failing when the laptop goes offline', async () => {
+  const rig = await start();
+  const failing = [];
+  for (const answer of [401, 302, 302, 200]) {
+    rig.collector.answer = answer;
+    await rig.retry();
+    failing.push(rig.health().failing);
+  }
+  expect(failing).toEqual([true, true, true, false]);
+});
+
+test('a series that has ended gets one last point, although the first export of that fails', async () => {
+  const rig = await start(['metrics']);
+  const pushed = async (name) => {
+    await rig.retry();
+    const metric = rig.collector
+      .of('metrics')
+      .at(-1)
+      .items.find((item) => item.name === `agent_gateway_${name}`);
+    return (metric?.gauge.dataPoints ?? []).filter(
+      ({ attributes }) => attributes.check === 'http' || attributes.channel === 'http',
+    );
   };
-  const kinds = ['refused', 'unreachable', 'unreachable', 'accepted', 'unreachable'];
-  expect(kinds.map(after)).toEqual([true, true, true, false, false]);
+  const values = async (name) => (await pushed(name)).map(({ asDouble }) => asDouble);
+  await rig.vault('unlock');
+  rig.set({ keys: { '127.0.0.1': 'wrong' } });
+  await rig.check('credentialed');
+  const [alert] = await pushed('alert_active_seconds');
+  expect(await values('canary_cause')).toEqual([1]);
+
+  rig.resident.reload({ ...rig.resident.config, canaries: [] });
+  await rig.run(30);
+  rig.collector.answer = 503;
+  await rig.retry();
+  expect([await values('canary_cause'), new Set(await values('canary_state'))]).toEqual([[0], new Set([0])]);
+  rig.collector.answer = 200;
+  expect(await pushed('alert_active_seconds')).toMatchObject([{ attributes: alert.attributes, asDouble: -1 }]);
+  expect([await values('alert_active_seconds'), await values('canary_state')]).toEqual([[], []]);
+});
+
+test('metrics go at most once a tick, however short the interval', async () => {
+  const rig = await start(['metrics'], { unattended: { interval_seconds: 0.1 } });
+  rig.collector.answer = () => (rig.collector.requests.length < 5 ? 200 : 503);
+  await rig.otlp.tick();
+  expect(rig.collector.requests).toHaveLength(1);
+});
+
+test('the search for what waits moves on while there is nothing to send', async () => {
+  const rig = await start(['traces']);
+  await rig.otlp.tick();
+  rig.sleep(30 * DAY);
+  await rig.run(30);
+  await rig.otlp.tick();
+  expect(rig.runtime.system.nowMs() - rig.runtime.store.read().routes.traces.mark).toBeLessThan(3_600_000);
 });
 
 test('a header from a variable that HTTP cannot carry is a fault in the set-up, and no outage', async () => {

@@ -100,6 +100,6 @@ test('the notices and events that wait in it are still sent', async () => {
   await world.serve();
   await expect
     .poll(() => receiver.bodies.slice(0, 3).map(({ status, commonLabels }) => `${status} ${commonLabels.kind}`))
-    .toEqual(['firing vault_quarantined', 'resolved vault_quarantined', 'firing vault_bypassed']);
+    .toEqual(['firing vault_quarantined', 'firing vault_bypassed', 'resolved vault_quarantined']);
   await expect.poll(() => collector.events('accepted')).toHaveLength(1);
 });

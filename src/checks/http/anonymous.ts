@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { HttpCanary } from '../../config/load.ts';
-import { type NoReply, post } from '../../delivery/http.ts';
+import { post } from '../../delivery/http.ts';
+import type { Failure } from '../../delivery/outcome.ts';
 import { parseJson } from '../../gateway/reply.ts';
 import type { Tools } from '../check.ts';
 
@@ -8,7 +9,7 @@ const body = z.object({ check: z.string(), result: z.string() });
 
 /** It is `unattested` if the canary could not be reached, or something else answered. */
 export type AnonymousCall =
-  { outcome: 'refused' | 'admitted' | 'unattested'; status: number } | { outcome: 'unattested'; failure: NoReply };
+  { outcome: 'refused' | 'admitted' | 'unattested'; status: number } | { outcome: 'unattested'; failure: Failure };
 
 /** The one call that does not go through the gateway, which would add the key. A canary must refuse it. */
 export async function callAnonymously(

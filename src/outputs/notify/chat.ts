@@ -40,7 +40,9 @@ export const CHATS: Record<Exclude<WebhookFormat, 'alertmanager'>, (words: Words
     }),
   teams({ title, body }) {
     // A TextBlock reads Markdown, and a TextRun does not.
-    const lines = body.split('\n').map((text) => ({ type: 'RichTextBlock', inlines: [{ type: 'TextRun', text }] }));
+    const lines = shortened(body, 10_000)
+      .split(/\n+/)
+      .map((text) => ({ type: 'RichTextBlock', inlines: [{ type: 'TextRun', text }] }));
     const heading = { type: 'TextBlock', text: title, weight: 'Bolder', wrap: true };
     const content = { type: 'AdaptiveCard', version: '1.2', body: [heading, ...lines] };
     return json({

@@ -4,23 +4,21 @@ import { desktopEnvironment } from '../../platform/desktop.ts';
 import { bodyOf } from './message.ts';
 import type { Notifier } from './notifier.ts';
 
-const TIMEOUT_SECONDS = 30;
-
-const FAULTS = {
-  cannot_start: 'notify.command cannot be started',
-  timeout: `notify.command did not end within ${TIMEOUT_SECONDS} s`,
-  killed: 'notify.command was killed',
-};
-
-export function commandNotifier(command: string[]): Notifier {
+export function commandNotifier(command: string[], timeoutSeconds = 30): Notifier {
+  const failures = {
+    cannot_start: { kind: 'refused', reason: 'notify.command cannot be started' },
+    timeout: { kind: 'unconfirmed', reason: `notify.command did not end within ${timeoutSeconds} s` },
+    killed: { kind: 'unconfirmed', reason: 'notify.command was killed' },
+  } as const;
   return {
     obstacle: () => (locate(command[0] ?? '') ? undefined : 'the program in notify.command cannot be found'),
-    async send(notice, { instance, signal }) {
+    groups: () => false,
+    async send([notice], { instance, signal }) {
       const input = `${bodyOf(notice, instance)}\n`;
-      const limits = { timeoutMs: TIMEOUT_SECONDS * 1000, signal, env: desktopEnvironment(), input };
+      const limits = { timeoutMs: timeoutSeconds * 1000, signal, env: desktopEnvironment(), input };
       const result = await runCommand(command, limits);
-      if (result.kind !== 'exited') return FAULTS[result.kind];
-      return result.code === 0 ? undefined : `notify.command exited with code ${result.code}`;
+      if (result.kind !== 'exited') return failures[result.kind];
+      return result.code ? { kind: 'rejected', reason: `notify.command exited with code ${result.code}` } : undefined;
     },
   };
 }

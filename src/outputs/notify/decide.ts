@@ -1,22 +1,14 @@
 import { CLASSES } from '../../alerting/alert.ts';
 import { alertNamed } from '../../alerting/lookup.ts';
 import { alertOfIncident, holds, isPastGrace } from '../../assess/alerts.ts';
-import { Outbox } from '../../delivery/outbox.ts';
 import { type Announced, alertKey, type LocalAlert, type Notice, type NotifierName } from '../../model/notices.ts';
-import { latestRow, type NewRow, type Row } from '../../record/rows.ts';
-import type { RecordStore } from '../../record/store.ts';
+import { latestRow, type NewRow } from '../../record/rows.ts';
 import type { Snapshot } from '../../runner/resident.ts';
 
 /** Until the checks have had this long since the start or the last wake, a failure may be old news. */
 const SETTLE_SECONDS = 60;
 /** Of the incidents that came and went while `serve` was not running, so many are told. */
 const LATE_INCIDENTS = 50;
-const MAX_READ = 1000;
-
-/** The notices that a notifier has not taken yet, oldest first. */
-export function waitingNotices(store: RecordStore, notifier: NotifierName): Row<'notice'>[] {
-  return new Outbox(store, notifier, ['notice']).waiting(MAX_READ).filter(({ body }) => body.to.includes(notifier));
-}
 
 /** Whether the config no longer has what the alert was about. Such an alert ends with no notice. */
 function isGone({ labels }: LocalAlert, { rows, notifiers, otlp }: Snapshot): boolean {

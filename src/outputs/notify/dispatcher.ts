@@ -1,78 +1,96 @@
 import type { Config } from '../../config/load.ts';
 import { instanceOf } from '../../config/otlp.ts';
-import type { Log } from '../../model/log.ts';
-import { NOTIFIERS, type NotifierName } from '../../model/notices.ts';
-import type { Runtime } from '../../runner/context.ts';
+import { Courier, type CourierOptions, type Route } from '../../delivery/courier.ts';
+import { Outbox } from '../../delivery/outbox.ts';
+import { alertKey, NOTIFIERS, type Notice, type NotifierName } from '../../model/notices.ts';
+import type { Row } from '../../record/rows.ts';
 import type { Snapshot } from '../../runner/resident.ts';
-import { Courier } from './courier.ts';
+import { commandNotifier } from './command.ts';
 import { noticeRows } from './decide.ts';
 import { desktopNotifier } from './desktop.ts';
 import type { Notifier } from './notifier.ts';
-import { notifiersOf } from './notifiers.ts';
+import { gathered, MAX_WAITING, waitingNotices } from './waiting.ts';
+import { webhookNotifier } from './webhook.ts';
 
-const INSPECT_EVERY_SECONDS = 60;
+/** Three tries. Fewer are a blip. */
+const GRACE_SECONDS = 3;
 
-export interface DispatcherOptions {
-  runtime: Runtime;
-  log: Log;
-  onFault(error: unknown): void;
-  /** Takes the place of the screen. */
-  desktop?: Notifier;
+/** The desktop's is handed in, because its open dialog outlives a reload. */
+export function notifierOf(name: NotifierName, config: Config, desktop: Notifier): Notifier | undefined {
+  const { webhook_url_file: file, command } = config.notify;
+  if (name === 'webhook') return file ? webhookNotifier(file, config) : undefined;
+  if (name === 'command') return command && commandNotifier(command);
+  return config.notify.desktop ? desktop : undefined;
 }
 
-/** Turns what `serve` sees into notices, queues them in the record, and has them delivered. It has no timer. */
+/** Turns what `serve` sees into notices, keeps them in the record, and has them delivered. It has no timer. */
 export class Dispatcher {
-  readonly #options: DispatcherOptions;
-  readonly #abort = new AbortController();
+  readonly #options: CourierOptions;
   readonly #desktop: Notifier;
-  readonly #couriers: Map<NotifierName, Courier>;
-  #config?: Config;
-  #inspectedAt = Number.NEGATIVE_INFINITY;
-  #lastWakeMs?: number;
+  readonly #couriers: Courier<Row<'notice'>>[];
+  #now?: Snapshot;
 
-  constructor(options: DispatcherOptions) {
-    const { runtime, log } = options;
+  /** `desktop` takes the place of the screen. */
+  constructor({ desktop, ...options }: CourierOptions & { desktop?: Notifier }) {
     this.#options = options;
-    this.#desktop = options.desktop ?? desktopNotifier();
-    const instance = () => instanceOf(this.#config as Config, runtime.store.read());
-    const shared = { runtime, log, signal: this.#abort.signal, instance };
-    this.#couriers = new Map(NOTIFIERS.map((name) => [name, new Courier(name, shared)]));
+    this.#desktop = desktop ?? desktopNotifier(() => options.runtime.store.read().screen.banner_seen);
+    this.#couriers = NOTIFIERS.map((name) => new Courier(this.#route(name), options));
   }
 
   observe(now: Snapshot): void {
-    const { config, time } = now;
-    if (config !== this.#config) this.#configure(config);
     const rows = noticeRows(now);
     if (rows.length > 0) this.#options.runtime.store.add(() => rows);
-    const inspect = time.awakeSeconds - this.#inspectedAt >= INSPECT_EVERY_SECONDS;
-    if (inspect) this.#inspectedAt = time.awakeSeconds;
-    for (const [name, courier] of this.#couriers) {
-      if (inspect) courier.inspect();
-      if (
-        time.lastWakeMs !== this.#lastWakeMs ||
-        rows.some((row) => row.kind === 'notice' && row.body.to.includes(name))
-      )
-        courier.hurry();
-    }
-    this.#lastWakeMs = time.lastWakeMs;
-    void this.deliver();
+    if (rows.length > 0 || now.config !== this.#now?.config) for (const courier of this.#couriers) courier.hurry();
+    this.#now = now;
+    void this.deliver(true);
   }
 
   /** Starts each delivery that is due. Call it every second. */
-  deliver(): Promise<unknown> {
-    const working = [...this.#couriers.values()].map((courier) => courier.deliver());
-    return Promise.all(working).catch(this.#options.onFault);
+  deliver(hasNews = false): Promise<unknown> {
+    return Promise.all(this.#couriers.map((courier) => courier.deliver(hasNews)));
   }
 
-  /** What was under way stays in the queue. */
   stop(): void {
-    this.#abort.abort();
+    for (const courier of this.#couriers) courier.stop();
   }
 
-  #configure(config: Config): void {
-    const notifiers = notifiersOf(config, this.#desktop);
-    for (const [name, courier] of this.#couriers) courier.use(notifiers[name]);
-    this.#config = config;
-    this.#inspectedAt = Number.NEGATIVE_INFINITY;
+  #route(name: NotifierName): Route<Row<'notice'>> {
+    const { runtime, log } = this.#options;
+    const { store, clock } = runtime;
+    const outbox = new Outbox(store, name, ['notice']);
+    const notifier = () => this.#now && notifierOf(name, this.#now.config, this.#desktop);
+    return {
+      outbox,
+      logged: { fields: { notifier: name }, stopped: 'a notifier is failing', resumed: 'a notifier works again' },
+      batchSize: () => (notifier()?.groups() ? MAX_WAITING : 1),
+      obstacle: () => notifier()?.obstacle(),
+      graceSeconds: () => GRACE_SECONDS,
+      waiting: () => {
+        if (!this.#now || !notifier()) return undefined;
+        const { rows, needless } = waitingNotices(store, name);
+        if (needless.length > 0) outbox.done(needless);
+        // A recovery that overtook its own alert would leave that firing at the receiver.
+        const next = rows.filter((row) => rows.find(({ body }) => alertKey(body) === alertKey(row.body)) === row);
+        return next.length > 0 && notifier()?.groups() ? gathered(next, this.#now, store) : next;
+      },
+      send: async (rows, signal) => {
+        const [to, now] = [notifier(), this.#now];
+        if (!to || !now) return { kind: 'unreachable', reason: 'it was turned off' };
+        // The clock learns of a dark wake only by asking, and keeps asking by itself while one lasts.
+        if (name === 'desktop' && (clock.read().dark || (await clock.readWithPower()).dark))
+          return { kind: 'unreachable', reason: 'the screen is off' };
+        const notices = rows.map(({ body }): Notice => body) as [Notice, ...Notice[]];
+        const onLateFailure = () =>
+          store.add(() =>
+            rows.map(({ id, body }) => ({ id: `${id} again`, kind: 'notice', body: { ...body, to: [name] } })),
+          );
+        const failure = await to.send(notices, { instance: instanceOf(now.config, now.record), signal, onLateFailure });
+        for (const { alert, status, labels } of failure ? [] : notices)
+          log?.info({ notifier: name, alert, status, incident: labels.incident }, 'delivered a notice');
+        return failure;
+      },
+      // On a full disk an incident is stored in the reserve, and a restart would otherwise announce it again.
+      done: (rows) => outbox.done(rows, { evidence: rows.some(({ body }) => body.labels.incident) }),
+    };
   }
 }

@@ -39,24 +39,35 @@ export function shortened(text: string, maxBytes: number, encode = (plain: strin
   return result;
 }
 
-export function wordsOf(notice: Notice, instance: string): Words {
+export const isUrgent = (notice: Notice): boolean => notice.class === 'security' && notice.status === 'firing';
+
+/** What kind of news a notice is, and then its lines. */
+function linesOf(notice: Notice, instance: string): string[] {
   const { summary, description } = annotationsOf(notice, instance);
-  const urgent = notice.class === 'security' && notice.status === 'firing';
-  const titled = (what: string, ...lines: string[]) => ({
-    title: `Agent gateway: ${what}`,
-    body: lines.join('\n'),
-    urgent,
-  });
-  if (notice.alert === TEST) return titled('test', summary, description);
+  const reason = notice.reason ? [`Reason: ${notice.reason}`] : [];
+  if (notice.alert === TEST) return ['test', summary, description];
   if (notice.status === 'resolved')
-    return titled(
-      notice.labels.incident ? 'incident accepted' : 'recovered',
-      `It was: ${summary}`,
-      ...(notice.reason ? [`Reason: ${notice.reason}`] : []),
-    );
-  if (notice.endsMs === undefined) return titled(`${notice.class} alert`, summary, description);
+    return [notice.labels.incident ? 'incident accepted' : 'recovered', `It was: ${summary}`, ...reason];
   const review = `Someone has accepted it already. \`${manifest.name} history\` says who, and when.`;
-  return titled(`${notice.class} alert`, summary, review);
+  return [`${notice.class} alert`, summary, ...(notice.endsMs === undefined ? [description] : [review, ...reason])];
+}
+
+/** One message, titled after its first notice. Canaries that fail alike share a paragraph. */
+export function wordsOf(notices: Notice[], instance: string): Words {
+  const alike = new Map<string, { lines: string[]; others: string[] }>();
+  for (const notice of notices) {
+    const { canary } = notice.labels;
+    const key = String(linesOf({ ...notice, labels: { ...notice.labels, canary: '' } }, instance));
+    const first = alike.get(key);
+    if (first && canary) first.others.push(canary);
+    if (!first) alike.set(key, { lines: linesOf(notice, instance), others: [] });
+  }
+  const [title] = [...alike.values()][0]?.lines ?? [];
+  const paragraphs = [...alike.values()].map(({ lines: [what, summary, ...rest], others }) => {
+    const same = others.length > 0 ? [`The same goes for ${others.join(', ')}.`] : [];
+    return [...(what === title ? [] : [`Also, ${what}:`]), summary, ...same, ...rest].join('\n');
+  });
+  return { title: `Agent gateway: ${title}`, body: paragraphs.join('\n\n'), urgent: notices.some(isUrgent) };
 }
 
 /** Alertmanager's webhook body, version 4, with one alert. Chat services show `text`. */
@@ -71,7 +82,7 @@ export function bodyOf(notice: Notice, instance: string): string {
   const annotations = { ...annotationsOf(notice, instance), incident: notice.labels.incident };
   const matchers = Object.entries(labels).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
   const groupKey = `{}:{${matchers.sort().join(', ')}}`;
-  const { title, body } = wordsOf(notice, instance);
+  const { title, body } = wordsOf([notice], instance);
   const alert = {
     status,
     labels,

@@ -1,122 +1,116 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isLoopback } from '../../config/address.ts';
 import type { Config } from '../../config/load.ts';
-import { destinationsOf, metricIntervalMs } from '../../config/otlp-destinations.ts';
-import type { Log } from '../../model/log.ts';
-import type { RecordState } from '../../model/record.ts';
-import { faultOf } from '../../record/sqlite.ts';
-import type { Runtime } from '../../runner/context.ts';
+import { instanceOf } from '../../config/otlp.ts';
+import { type Destination, destinationsOf } from '../../config/otlp-destinations.ts';
+import { Courier, type CourierOptions } from '../../delivery/courier.ts';
+import type { Failure } from '../../delivery/outcome.ts';
+import type { Signal } from '../../model/otlp.ts';
+import { ServeLock } from '../../record/serve-lock.ts';
+import type { Context } from '../../runner/context.ts';
 import type { Snapshot } from '../../runner/resident.ts';
-import { Sender } from './sender.ts';
+import { eventSource, type Source } from './events.ts';
+import { loadSdk } from './load.ts';
+import { metricSource } from './series.ts';
 
-export const OTLP_TICK_MS = 1000;
+/** Awake seconds. A laptop on a long flight, or off its VPN for an afternoon, has no fault. */
+const OFFLINE_GRACE = 4 * 3600;
+/** For a collector that answers with a fault of its own, or that runs on this machine. */
+const RESTART_GRACE = 600;
 
-export interface OtlpOptions {
-  runtime: Runtime;
-  log: Log;
-  onFault(error: unknown): void;
-  snapshot(): Snapshot;
+function graceSeconds({ url }: Destination, { kind }: Failure): number {
+  if (kind === 'unreachable' && !isLoopback(URL.parse(url)?.hostname ?? '')) return OFFLINE_GRACE;
+  return ['unreachable', 'busy', 'crashed'].includes(kind) ? RESTART_GRACE : 0;
 }
 
-interface Job {
-  sender: Sender;
-  running?: Promise<void>;
-  /** The record as it was when nothing was left to send. */
-  settled?: RecordState;
+interface OtlpOptions extends CourierOptions {
+  /** Only `serve` has one, and without it no metrics are sent. */
+  snapshot?(): Snapshot;
+  /** Ends every request. */
+  deadline?: AbortSignal;
 }
 
-function statesIn({ rows, incidents }: Snapshot): string {
-  return JSON.stringify([
-    rows.map(({ state, proof, result }) => [state, proof, result?.cause]),
-    incidents.map(({ id }) => id),
-  ]);
-}
-
-/** OTLP in `serve`, without its timer. Each signal goes its own way, and no check waits for any. */
+/** OTLP, without a timer. Each signal goes its own way, and no check waits for any. */
 export class OtlpExporter {
   readonly #options: OtlpOptions;
   #config?: Config;
-  #jobs: Job[] = [];
-  #pushed = { atMs: Number.NEGATIVE_INFINITY, states: '' };
-  #wakes = 0;
+  #record?: object;
+  #routes: { signal: Signal; courier: Courier; lock: ServeLock; isDue?(): boolean }[] = [];
 
   constructor(options: OtlpOptions) {
     this.#options = options;
   }
 
-  configure(config: Config): void {
-    const old = this.#config;
-    this.#config = config;
-    if (old && isDeepStrictEqual([old.otlp, old.tracing], [config.otlp, config.tracing])) return;
-    this.stop();
-    this.#pushed.states = '';
-    this.#jobs = destinationsOf(config).map((to) => ({ sender: new Sender(to, config, this.#options.runtime) }));
+  get failures(): (Failure & { signal: Signal })[] {
+    return this.#routes.flatMap(({ signal, courier: { failure } }) => (failure ? { ...failure, signal } : []));
   }
 
-  /** Starts whatever is due, and resolves when that has ended. It never rejects. */
-  async tick(): Promise<void> {
-    if (this.#jobs.length === 0) return;
-    const { clock, system } = this.#options.runtime;
-    const { sleeps, wakes } = clock.read();
-    if (sleeps + wakes !== this.#wakes) this.#hurry();
-    this.#wakes = sleeps + wakes;
-    for (const job of this.#jobs) {
-      job.sender.noteHealth();
-      if (job.running || !job.sender.health.mayTry(system.uptime() * 1000)) continue;
-      job.running = this.#run(job)
-        .catch((error) => this.#onError(job, error))
-        .finally(() => {
-          job.running = undefined;
-        });
+  configure(config: Config): void {
+    const settings = (of?: Config) => [of?.otlp, of?.tracing, of?.network];
+    if (isDeepStrictEqual(settings(this.#config), settings(config))) return;
+    this.stop();
+    this.#config = config;
+    const { runtime, snapshot } = this.#options;
+    for (const to of destinationsOf(config)) {
+      const lock = new ServeLock(runtime.store.folder, `otlp-${to.queue}.lock`);
+      if (to.signal !== 'metrics') this.#add(to, config, lock, eventSource(to, runtime, lock));
+      else if (snapshot)
+        this.#add(
+          to,
+          config,
+          lock,
+          metricSource(to, runtime, () => this.#withoutOutage(snapshot())),
+        );
     }
-    await Promise.all(this.#jobs.map(({ running }) => running));
+  }
+
+  /** Starts whatever is due, and resolves when that has ended. Call it every second. */
+  async tick(): Promise<void> {
+    if (this.#routes.length === 0) return;
+    const before = this.#record;
+    this.#record = this.#options.runtime.store.read();
+    await Promise.all(this.#routes.map(({ courier, isDue }) => courier.deliver(this.#record !== before || isDue?.())));
   }
 
   stop(): void {
-    for (const { sender } of this.#jobs) sender.stop();
-    this.#jobs = [];
+    for (const { courier, lock } of this.#routes.splice(0)) {
+      courier.stop();
+      lock.release();
+    }
   }
 
-  #hurry(): void {
-    for (const { sender } of this.#jobs) sender.health.hurry();
+  /** If these metrics arrive the outage is over, and they must not bring an alert about it. */
+  #withoutOutage(now: Snapshot): Snapshot {
+    if (!this.failures.some(({ signal, kind }) => signal === 'metrics' && kind !== 'partial')) return now;
+    const otlp = now.otlp.map((route) => ({ ...route, failing: false }));
+    return { ...now, otlp, alerts: now.alerts.filter(({ labels }) => !labels.signal) };
   }
 
-  /** A busy record passes. Anything else is a bug, and must not be logged every second. */
-  #onError({ sender }: Job, error: unknown): void {
-    if (faultOf(error)) return;
-    const { onFault, runtime } = this.#options;
-    const failure = { kind: 'refused', reason: 'an internal fault' } as const;
-    if (sender.health.failure?.reason !== failure.reason) onFault(error);
-    sender.health.note(failure, runtime.clock.read().awakeSeconds, runtime.system.uptime() * 1000);
+  #add<Item extends { id: string }>(to: Destination, config: Config, lock: ServeLock, source: Source<Item>): void {
+    const { runtime, deadline } = this.#options;
+    const { signal } = to;
+    const send = async (items: Item[], stop: AbortSignal) => {
+      const instance = instanceOf(config, runtime.store.read());
+      const failure = await (await loadSdk()).send(to, source.contentOf(items), instance, deadline ?? stop);
+      // The collector is back, so the other signals need not wait either.
+      if (!failure && courier.failure) for (const other of this.#routes) other.courier.hurry();
+      return failure;
+    };
+    const logged = { fields: { signal }, stopped: 'cannot send over OTLP', resumed: 'sending over OTLP again' };
+    const route = { ...source, send, logged, obstacle: () => to.fault, graceSeconds: graceSeconds.bind(null, to) };
+    const courier: Courier = new Courier<Item>(route, this.#options);
+    this.#routes.push({ signal, courier, lock, isDue: source.isDue });
   }
+}
 
-  async #run(job: Job): Promise<void> {
-    const { sender } = job;
-    const { signal } = sender.destination;
-    const { log, runtime } = this.#options;
-    const { failure: before, isHeldUp: wasHeldUp } = sender.health;
-    const record = runtime.store.read();
-    if (signal === 'metrics') job.settled = (await this.#push(job, record)) ? record : undefined;
-    else if (sender.claim() && record !== job.settled) job.settled = (await sender.drain()) ? record : undefined;
-
-    const after = sender.health.failure;
-    if (wasHeldUp && !sender.health.isHeldUp) this.#hurry();
-    if (after && after.kind !== before?.kind) log.warn({ signal, cause: after.reason }, 'cannot send over OTLP');
-    if (before && !after) log.info({ signal }, 'sending over OTLP again');
-  }
-
-  /** Metrics go at each interval, and at once when a state changes, since the lid may close before the next. */
-  async #push({ sender, settled }: Job, record: RecordState): Promise<boolean> {
-    const atMs = this.#options.runtime.system.uptime() * 1000;
-    const intervalMs = metricIntervalMs(this.#config?.unattended.interval_seconds ?? 0);
-    const due = atMs - this.#pushed.atMs >= intervalMs - OTLP_TICK_MS / 2;
-    if (!due && record === settled) return true;
-    const snapshot = this.#options.snapshot();
-    const states = statesIn(snapshot);
-    if (!due && states === this.#pushed.states) return true;
-    // If this one arrives the outage is over, and it must not bring an alert about it.
-    const otlp = snapshot.otlp.map((view) => ({ ...view, failing: view.failing && !sender.health.isHeldUp }));
-    await sender.send({ snapshot: { ...snapshot, otlp } });
-    if (!sender.health.isHeldUp) this.#pushed = { atMs, states };
-    return !sender.health.isHeldUp;
-  }
+/** For a command: sends the events and spans that wait, unless `serve` does, and gives up after `patienceMs` in all. */
+export async function sendWaiting(context: Context, patienceMs: number): Promise<OtlpExporter['failures']> {
+  if (destinationsOf(context.config).every(({ signal, fault }) => fault || signal === 'metrics')) return [];
+  await loadSdk();
+  const exporter = new OtlpExporter({ runtime: context, onFault() {}, deadline: AbortSignal.timeout(patienceMs) });
+  exporter.configure(context.config);
+  await exporter.tick();
+  const { failures } = exporter;
+  exporter.stop();
+  return failures;
 }

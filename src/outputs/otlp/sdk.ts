@@ -12,13 +12,22 @@ import { core, resources } from '@opentelemetry/sdk-node';
 import { type Destination, headerVariables } from '../../config/otlp-destinations.ts';
 import { readHeaders } from '../../config/otlp-headers.ts';
 import { post } from '../../delivery/http.ts';
+import { type Outcome, settingFailure } from '../../delivery/outcome.ts';
 import { UsageError } from '../../model/errors.ts';
+import type { HistoryEvent } from '../../model/events.ts';
+import type { Report } from '../../model/report.ts';
 import { SCOPE } from './attributes.ts';
-import type { Content, Outcome } from './content.ts';
 import { logRecordsOf } from './logs.ts';
 import { metricsOf } from './metrics.ts';
 import { judgeReply } from './reply.ts';
 import { spansOf } from './spans.ts';
+
+/** What one request carries, of which each signal takes its own part. */
+export interface Content {
+  metrics?: Parameters<typeof metricsOf>[0];
+  events?: HistoryEvent[];
+  reports?: Report[];
+}
 
 const SERIALIZERS = {
   json: { logs: JsonLogsSerializer, traces: JsonTraceSerializer, metrics: JsonMetricsSerializer },
@@ -49,9 +58,8 @@ async function serialize(
     const spans = spansOf(content.reports ?? [], resource);
     return { size: spans.length, body: serializers.traces.serializeRequest(spans) };
   }
-  const data = await metricsOf(content.snapshot, resource);
-  const size = data.scopeMetrics.flatMap(({ metrics }) => metrics).reduce((sum, one) => sum + one.dataPoints.length, 0);
-  return { size, body: serializers.metrics.serializeRequest(data) };
+  const data = content.metrics ? await metricsOf(content.metrics, resource) : { resource, scopeMetrics: [] };
+  return { size: content.metrics?.points.length ?? 0, body: serializers.metrics.serializeRequest(data) };
 }
 
 function headersOf({ signal, headersFile, json, gzip }: Destination): Record<string, string> {
@@ -92,19 +100,10 @@ export async function send(to: Destination, content: Content, instance: string, 
     if (fault) throw new UsageError(fault);
     const { size, body: plain = '' } = await serialize(to, content, instance);
     const [headers, body] = [headersOf(to), gzip ? gzipSync(plain) : plain];
-    const answer = await post({
-      peer: 'the collector',
-      url: new URL(url),
-      headers,
-      body,
-      network,
-      tls,
-      timeoutMs,
-      signal,
-    });
+    const request = { peer: 'the collector', url: new URL(url), headers, body };
+    const answer = await post({ ...request, network, tls, timeoutMs, signal });
     return answer.kind === 'reply' ? judgeReply(answer, size, rejectedIn(answer.body, to)) : answer;
   } catch (error) {
-    if (!(error instanceof UsageError)) throw error;
-    return { kind: 'refused', reason: error.message, fix: 'Mend that setting.' };
+    return settingFailure(error);
   }
 }
