@@ -178,7 +178,7 @@ export const ALERTS = [
     graceSeconds: 0,
     summary: 'The gateway on {instance} refused an action that it should perform',
     firstStep:
-      "Find the refusal in the gateway's Activity feed and fix its cause, then run `agent-gateway-exporter check --credentialed`.",
+      'Fix the cause that `agent-gateway-exporter status` names, then run `agent-gateway-exporter check --credentialed`.',
   },
   {
     name: 'AgentGatewayAuthorizationWeakened',

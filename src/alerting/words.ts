@@ -19,6 +19,7 @@ const INCIDENT_SUMMARIES: Partial<Record<string, string>> = {
   audit_event_missing: 'An action on {instance} left no audit event',
   ssh_unfenced: 'An SSH canary account used by {instance} is not fenced',
   ssh_host_key: 'An SSH canary showed {instance} a host key that is not the trusted one',
+  ssh_helper_changed: "The gateway's SSH helper on {instance} was changed",
   incident_log_damaged: "The exporter's record of incidents on {instance} is damaged",
 };
 

@@ -24,8 +24,8 @@ export function wasPerformed(reply: Reply<unknown>): boolean {
 
 /** The fewest rows that the gateway owes for a reply: an intent and a result, or one denial. */
 export function rowsOwed(reply: Reply<unknown>): number {
-  // The network guard runs after the intent row.
-  if (wasPerformed(reply) || (reply.kind === 'refused' && reply.refusal === 'blocked')) return 2;
+  // The network guard runs after the intent row, and a lock can come after it too.
+  if ('admission' in reply || 'lockedAfter' in reply) return 2;
   return reply.kind === 'refused' || (reply.kind === 'error' && reply.error === 'audit_write') ? 1 : 0;
 }
 

@@ -24,8 +24,7 @@ export interface Learned {
   catalog?: Catalog;
   /** As read just before the catalog, unverified. */
   checkpoint?: Checkpoint;
-  /** False once the hosts are known to have been removed. */
-  hostsNamed?: Latest['gateway']['hosts_named'] | false;
+  hostsNamed?: Latest['gateway']['hosts_named'];
   appLaunched?: boolean;
   appRestarted?: boolean;
   journal?: JournalPass;

@@ -39,7 +39,12 @@ export function judgeSsh(output: SshOutput, pinnedPeer: string | undefined): Ver
   if (pinnedPeer !== undefined && output.peer !== pinnedPeer) return { cause: 'target_changed' };
   if (output.exitCode) return { cause: 'exit_status', evidence: { exit_code: output.exitCode } };
   if (output.exitCode === undefined || !output.receipt) return { cause: 'wrong_reply' };
-  return { cause: 'receipt', evidence: { receipt: output.receipt, fence_attested: output.fence === 'closed' } };
+  const { shown, digest } = output.receipt;
+  return {
+    cause: 'receipt',
+    receiptDigest: digest,
+    evidence: { receipt: shown, fence_attested: output.fence === 'closed' },
+  };
 }
 
 export const ssh = defineCheck({

@@ -1,5 +1,6 @@
 import type { Catalog } from '../gateway/types.ts';
 import type { Causes } from '../model/cause.ts';
+import { findReading } from '../model/record.ts';
 import { isUnlocked } from '../model/states.ts';
 import { defineCheck, type Steps, type Tools } from './check.ts';
 
@@ -16,47 +17,47 @@ const UPSTREAM_CAUSES = {
   not_listed: {
     state: 'missing',
     reason: 'the gateway does not list an upstream server that the config names',
-    next: 'Look at that server in the app, and check its name in checks.upstreams. A server that asks for approval on each call is never listed.',
+    next: 'Lock and unlock the vault, which starts its servers again. If it stays missing, check its entry in the app and its name in checks.upstreams. A server that asks for approval on each call is not listed.',
   },
 } as const satisfies Causes<typeof UPSTREAM_STATES>;
 
 type UpstreamCause = keyof typeof UPSTREAM_CAUSES;
 
-/** Servers start one after another at each unlock. They get one interval for that, within these bounds. */
-const START_SECONDS = { least: 10, most: 60 };
+/** Servers start one at a time after each unlock, with up to this long each. Decrypting the journal comes first. */
+const START_MS = 90_000;
+/** A person's `check` waits one interval for them, within these bounds. */
+const PATIENCE_SECONDS = { least: 10, most: 60 };
 const POLL_MS = 500;
 
 /** Reads only the catalog, which costs no audit row. */
 function watchUpstreams(tools: Tools): Steps<UpstreamCause> {
   const { config, gateway, system } = tools;
   const { interval_seconds } = config.unattended;
-  const startMs = 1000 * Math.min(Math.max(interval_seconds, START_SECONDS.least), START_SECONDS.most);
+  const patienceMs = 1000 * Math.min(Math.max(interval_seconds, PATIENCE_SECONDS.least), PATIENCE_SECONDS.most);
   const missingFrom = (catalog: Catalog) => config.upstreams.filter((server) => !catalog.listsUpstream(server));
-  let seenUnlockedMs: number | undefined;
 
   return {
-    async probe({ catalog, checkpoint, results, byPerson }) {
-      if (!catalog || !isUnlocked(results.vault?.outcome)) {
-        seenUnlockedMs = undefined;
-        return { cause: 'not_unlocked' };
-      }
+    async probe({ catalog, checkpoint, results, record, byPerson }) {
+      if (!catalog || !isUnlocked(results.vault?.outcome)) return { cause: 'not_unlocked' };
       if (catalog.tools === 0) return { cause: 'no_catalog' };
-      seenUnlockedMs ??= system.nowMs();
+      const vault = findReading(record, 'vault');
+      const seenUnlockedMs = (isUnlocked(vault?.result?.outcome) && vault?.since_ms) || system.nowMs();
       // The gateway writes its checkpoint at each unlock and at each change of its servers.
       const sinceMs = checkpoint?.writtenMs ?? seenUnlockedMs;
-      const starting = () => Math.abs(system.nowMs() - sinceMs) < startMs;
+      const last = results.upstream;
+      const haveStarted = last && last.outcome !== 'skipped' && Date.parse(last.time) >= sinceMs;
+      const starting = !haveStarted && Math.abs(system.nowMs() - sinceMs) < START_MS * (config.upstreams.length + 1);
 
       let missing = missingFrom(catalog);
-      while (missing.length > 0 && starting()) {
-        // A cycle comes again by itself. A person wants an answer.
-        if (!byPerson) return { cause: 'starting' };
+      // A cycle comes again by itself. A person wants an answer.
+      for (let waitedMs = 0; missing.length > 0 && starting && byPerson && waitedMs < patienceMs; waitedMs += POLL_MS) {
         await system.wait(POLL_MS);
         const later = await gateway.catalog();
         if (later.kind === 'catalog') missing = missingFrom(later);
       }
       if (missing.length === 0) return { cause: 'listed' };
-      const lockedSince = (await tools.checkpoint.peek())?.counter !== checkpoint?.counter;
-      return lockedSince ? { cause: 'starting' } : { cause: 'not_listed', evidence: { missing_upstreams: missing } };
+      if (starting || (await tools.checkpoint.peek())?.counter !== checkpoint?.counter) return { cause: 'starting' };
+      return { cause: 'not_listed', evidence: { missing_upstreams: missing } };
     },
   };
 }

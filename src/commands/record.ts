@@ -1,7 +1,10 @@
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Config } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
 import { RECORD_DAMAGED } from '../model/incident.ts';
+import { foreignOwner, TAKE_BACK } from '../platform/file-owner.ts';
+import { RECORD_FILE } from '../record/file.ts';
 import { prepareFolder } from '../record/folder.ts';
 import { lastRunOfFormat1, readFormat1 } from '../record/format-1.ts';
 import { rowsOfOld } from '../record/format-2.ts';
@@ -26,12 +29,18 @@ function oldServeWrites(store: RecordStore): boolean {
   return lastRunMs > 0 && !store.history.reviews({ sinceMs: lastRunMs }).some(({ type }) => type === 'record_migrated');
 }
 
+function refuseForeignFolder(folder: string): void {
+  const found = foreignOwner(join(folder, RECORD_FILE));
+  if (found) throw new UsageError(`cannot use the state folder: ${found.path} belongs to ${found.owner}. ${TAKE_BACK}`);
+}
+
 function open(folder: string, busyMs: number): RecordStore {
   return new RecordStore(folder, { nowMs: Date.now, busyMs });
 }
 
 /** A `serve` that is running must not have the record changed under it, and may hold what the file has lost. */
 export async function openForWriting({ state_dir }: Config, serveBusyMs?: number): Promise<RecordStore> {
+  refuseForeignFolder(state_dir);
   prepareFolder(state_dir);
   const lock = new ServeLock(state_dir);
   for (let polls = 1; ; polls++) {
@@ -67,6 +76,7 @@ export function takeOver(store: RecordStore): void {
 
 /** Reads the record and changes nothing, not even to make or migrate it. */
 export async function readRecord<T>({ state_dir }: Config, read: (store: RecordStore) => T): Promise<Awaited<T>> {
+  refuseForeignFolder(state_dir);
   const store = open(state_dir, COMMAND_BUSY_MS);
   try {
     if (oldServeWrites(store)) stderr(`warning: serve is still release 0.1.0; ${RESTART}`);

@@ -5,6 +5,7 @@ import type { Catalog, CatalogReply } from './types.ts';
 const listing = z.object({ tools: z.array(z.object({ name: z.string(), description: z.string().catch('') })) });
 
 const OWN_TOOLS = ['http.request', 'ssh.exec', 'sallyport.request_credential'];
+const NO_HOSTS = ['No HTTP credentials are bound', 'No SSH hosts are configured'];
 
 /** Stands in for the catalog of an app that runs and lists no tools. */
 export const UNLISTED: Catalog = {
@@ -12,6 +13,7 @@ export const UNLISTED: Catalog = {
   tools: 0,
   digest: '',
   namesHosts: false,
+  hidesHosts: false,
   names: () => false,
   hasUpstreamTools: false,
   listsUpstream: () => false,
@@ -44,6 +46,7 @@ export function readCatalog(result: unknown): CatalogReply {
     http: listAfter('Bound credential hosts: ', descriptionOf('http.request')).map(plainHost),
     ssh: listAfter('Configured SSH hosts: ', descriptionOf('ssh.exec')),
   };
+  const namesHosts = hosts.http.length + hosts.ssh.length > 0;
   // Input schemas stay out of the digest, because the shim writes their keys in no fixed order.
   const own = tools.filter(({ name }) => OWN_TOOLS.includes(name));
   const entries = own.map(({ name, description }) => JSON.stringify([name, description])).sort();
@@ -51,7 +54,8 @@ export function readCatalog(result: unknown): CatalogReply {
     kind: 'catalog',
     tools: tools.length,
     digest: createHash('sha256').update(entries.join()).digest('hex'),
-    namesHosts: hosts.http.length + hosts.ssh.length > 0,
+    namesHosts,
+    hidesHosts: NO_HOSTS.every((words) => own.some(({ description }) => description.includes(words))),
     hasUpstreamTools: tools.length > OWN_TOOLS.length,
     listsUpstream: (server) =>
       tools.some(({ name }) => name.startsWith(`${server.toLowerCase()}.`) && !OWN_TOOLS.includes(name)),

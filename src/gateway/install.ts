@@ -8,6 +8,12 @@ export function journalPath(home: string): string {
   return join(home, 'audit', 'audit-000001.jsonl');
 }
 
+/** The gateway takes its journal and its checkpoint only with mode 0600 and one link. */
+export function isLoose(file: string): boolean {
+  const look = lookAt(file);
+  return typeof look !== 'string' && ((look.mode & 0o777) !== 0o600 || look.nlink > 1);
+}
+
 export function socketPath(home: string): string {
   return pathVariable('SALLYPORT_SOCKET') || join(home, 'sallyport.sock');
 }

@@ -1,9 +1,18 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { receiptDigest } from '../model/result.ts';
 import { parseJson } from './reply.ts';
-import type { HttpAction, HttpOutput, SshAction, SshOutput } from './types.ts';
+import type { HttpAction, HttpOutput, Receipt, SshAction, SshOutput } from './types.ts';
 
-const opaqueId = z.string().regex(/^[0-9a-fA-F-]{6,36}$/);
+function toReceipt(id: string): Receipt {
+  const digits = id.replaceAll('-', '');
+  return { shown: digits.length > 16 ? digits.slice(-8) : id, digest: receiptDigest(id) };
+}
+
+const opaqueId = z
+  .string()
+  .regex(/^[0-9a-fA-F-]{6,36}$/)
+  .transform(toReceipt);
 const passed = z.object({ check: z.string(), result: z.literal('ok') });
 const httpBody = passed.extend({ request_id: opaqueId });
 const sshBody = passed.extend({ receipt: opaqueId, fence: z.enum(['closed', 'unknown']).optional() });

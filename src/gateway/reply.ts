@@ -45,6 +45,12 @@ const TRANSPORT_FAULTS: Record<'http' | 'ssh', [RegExp, TransportFault][]> = {
     [/NSURLErrorDomain Code=-(999|1004|1009)\b/, 'connect'],
   ],
   ssh: [
+    [
+      /sp-ssh: code signature is invalid|is not signed by this app's team|does not match the verified binary/,
+      'helper_changed',
+    ],
+    [/sp-ssh: no session recording returned|could not preserve sealed SSH recording/, 'not_recorded'],
+    [/sp-ssh: unusable private key/, 'no_key'],
     [/sshexec: host key mismatch/, 'host_key'],
     [/sshexec: unknown host key/, 'unknown_host_key'],
     [/ssh: unable to authenticate/, 'auth'],
@@ -61,6 +67,11 @@ const RULES = new Map<string, Admission>([
   ['session.allowlist', 'allowlist'],
   ['session.observe', 'off'],
 ]);
+
+const LOCKED_AFTER = [
+  ['changed during admission', 'admission'],
+  ['locked while the call was running', 'action'],
+] as const;
 
 /** The two replies that the shim words itself. */
 const APP_SILENT = /^(Sallyport isn't running|no response from Sallyport)/;
@@ -90,5 +101,8 @@ export function readReply<Output>(
     return { kind: 'unrecorded', admission };
   // The network guard runs after approval.
   if (reply.error_code === 'SALLYPORT_BLOCKED') return { kind: 'refused', refusal: 'blocked', admission };
+  const [, lockedAfter] = LOCKED_AFTER.find(([words]) => reply.reason.includes(words)) ?? [];
+  if (reply.error_code === 'SALLYPORT_LOCKED' && lockedAfter)
+    return { kind: 'refused', refusal: 'locked', lockedAfter };
   return CODES.get(reply.error_code) ?? { kind: 'error', error: 'unknown' };
 }

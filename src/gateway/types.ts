@@ -10,6 +10,8 @@ export interface Catalog {
   digest: string;
   /** Only an unlocked vault names its hosts. One that has none looks like a locked one. */
   namesHosts: boolean;
+  /** It says that there is no host. Words that a later release has changed neither name hosts nor hide them. */
+  hidesHosts: boolean;
   /** Whether the catalog names this host among the bound HTTP hosts or in the SSH inventory. */
   names(channel: 'http' | 'ssh', host: string): boolean;
   /** Only an unlocked vault lists the tools of upstream servers. */
@@ -31,7 +33,17 @@ export type Refusal =
   | 'blocked';
 
 export type TransportFault =
-  'dns' | 'connect' | 'tls' | 'timeout' | 'host_key' | 'unknown_host_key' | 'auth' | 'transport';
+  | 'dns'
+  | 'connect'
+  | 'tls'
+  | 'timeout'
+  | 'host_key'
+  | 'unknown_host_key'
+  | 'auth'
+  | 'no_key'
+  | 'helper_changed'
+  | 'not_recorded'
+  | 'transport';
 
 /** How an action got through: its session was `asked` about just now or `approved` earlier, or that approval is `off`. */
 export type Admission = 'per-call' | 'asked' | 'approved' | 'allowlist' | 'off' | 'unknown';
@@ -43,11 +55,18 @@ export type Reply<Output> =
   | { kind: 'undelivered'; fault: TransportFault; admission: Admission }
   /** Admitted and run, but the gateway could not write its result row. */
   | { kind: 'unrecorded'; admission: Admission }
-  | { kind: 'refused'; refusal: Refusal; admission?: Admission }
+  /** With `lockedAfter`, the call had passed the vault's gate when the lock came, and in an `action` it ran. */
+  | { kind: 'refused'; refusal: Refusal; admission?: Admission; lockedAfter?: 'admission' | 'action' }
   /** An answer that is none of the above. The action may have run. */
   | { kind: 'error'; error: 'audit_write' | 'timeout' | 'provenance' | 'unknown' }
   /** No answer from the app. */
   | { kind: 'silent'; fault: ShimFault | 'app_silent' };
+
+/** A canary's id for one call. A long one could be a key that was echoed, so only its end is `shown`. */
+export interface Receipt {
+  shown: string;
+  digest: string;
+}
 
 export interface HttpAction {
   url: string;
@@ -59,7 +78,7 @@ export interface HttpOutput {
   status?: number;
   finalUrl: 'same' | 'other' | 'absent';
   /** Present only when the body is the expected canary's. */
-  requestId?: string;
+  requestId?: Receipt;
 }
 
 export interface SshAction {
@@ -73,7 +92,7 @@ export interface SshOutput {
   fence: 'closed' | 'open' | 'not_attested';
   exitCode?: number;
   /** Present only when stdout holds the expected canary's reply. */
-  receipt?: string;
+  receipt?: Receipt;
   /** Digest of the address and host key that answered. */
   peer: string;
 }

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import * as z from 'zod';
 import { SEVERITY_CLASSES, STAGES } from './states.ts';
 
@@ -91,4 +92,9 @@ export function describeEvidence(result: Result): string[] {
     result.second_opinion === 'usage_text' && 'checks.audit.command printed usage and proved nothing',
     rows(range.first_sequence, range.last_sequence),
   ].filter((text) => typeof text === 'string');
+}
+
+/** Runs are found by this, since a canary that echoes a key as its id must not get that key stored. */
+export function receiptDigest(id: string): string {
+  return hash('sha256', id.toLowerCase()).slice(0, 24);
 }

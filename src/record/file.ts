@@ -17,6 +17,8 @@ import {
   readStanding,
 } from './tables.ts';
 
+export const RECORD_FILE = 'record.db';
+
 /** A number beyond this is damage, and not the format of a later release. */
 const HIGHEST_FORMAT = 99;
 /** Space for the day on which a finding meets a full disk. It stays inside our files, where no other program gets it. */
@@ -58,7 +60,7 @@ export class RecordFile {
 
   constructor(folder: string, busyMs: number) {
     this.#folder = folder;
-    this.path = join(folder, 'record.db');
+    this.path = join(folder, RECORD_FILE);
     this.#marker = join(folder, 'record.created');
     this.#busyMs = busyMs;
   }

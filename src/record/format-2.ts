@@ -7,7 +7,7 @@ import type { Incident } from '../model/incident.ts';
 import { type Announced, alertKey, type LocalAlert, type Notice, type NotifierName } from '../model/notices.ts';
 import type { Baseline, Conditions, ControlState, Latest, Pin, Reading, RecordState } from '../model/record.ts';
 import type { Report } from '../model/report.ts';
-import { receiptOf } from '../model/result.ts';
+import { receiptDigest, receiptOf } from '../model/result.ts';
 import { isFailing, type SeverityClass } from '../model/states.ts';
 import { HOUR_MS } from '../model/time.ts';
 import * as rows from './rows.ts';
@@ -212,7 +212,7 @@ export function* rowsOfOld(old: OldRecord): Generator<Packed> {
   for (const report of old.runs) {
     yield packed(rows.runRow(report, false));
     for (const id of new Set(report.checks.flatMap((result) => receiptOf(result) ?? [])))
-      yield packed(rows.receiptRow(rows.receiptDigest(id), { run_id: report.run_id }, Date.parse(report.time)));
+      yield packed(rows.receiptRow(receiptDigest(id), { run_id: report.run_id }, Date.parse(report.time)));
   }
   for (const { checks, ...span } of old.timeline) {
     const states =

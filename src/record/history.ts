@@ -2,8 +2,9 @@ import { EVENT_TYPES, type HistoryEvent, REVIEW_EVENTS, type ReviewEvent } from 
 import type { Incident } from '../model/incident.ts';
 import type { RecordState, TimelineSegment } from '../model/record.ts';
 import type { Lane, Report } from '../model/report.ts';
+import { receiptDigest } from '../model/result.ts';
 import type { SeverityClass } from '../model/states.ts';
-import { type Bodies, type Kind, type Row, receiptDigest } from './rows.ts';
+import type { Bodies, Kind, Row } from './rows.ts';
 
 /** Rows are read a page at a time, so that a long listing neither fills the memory nor keeps writers out. */
 const PAGE = 100;

@@ -101,11 +101,6 @@ export function runRow(body: Report, inCycle: boolean): NewRow {
   return { id: `run ${body.run_id}`, kind: 'run', body, timeMs: Date.parse(body.time), tags };
 }
 
-/** The index holds a digest, since a canary that echoes a key as its id must not get that key stored. */
-export function receiptDigest(id: string): string {
-  return idOf(24, id.toLowerCase());
-}
-
 export function receiptRow(digest: string, body: Bodies['receipt'], timeMs: number): NewRow {
   return { id: `receipt ${digest} ${body.run_id}`, kind: 'receipt', body, timeMs };
 }

@@ -1,4 +1,5 @@
 import type { Call } from '../checks/calls.ts';
+import { saysLocked } from '../checks/vault/causes.ts';
 import type { Canary, Config } from '../config/load.ts';
 import type { Checkpoint } from '../gateway/journal/checkpoint.ts';
 import type { Catalog } from '../gateway/types.ts';
@@ -8,7 +9,7 @@ import type { HostTime } from '../platform/clock.ts';
 
 /** How many hints may prove empty in a row, before they are followed only once in two heartbeats. */
 const HINT_ALLOWANCE = 12;
-/** Of those, so many are kept for the end of every upstream server at once, which busy agents cannot imitate. */
+/** Of those, so many are kept for what busy agents cannot imitate: the end of every upstream server, or a still journal. */
 const HINTS_RESERVED = 2;
 const LONGEST_RETRY_SECONDS = 240;
 /** What a heartbeat's time may cost in rows: 190 a day at the default, which leaves some room under the limit of 200. */
@@ -23,8 +24,8 @@ export interface ProbeInputs {
   journalHead: number | undefined;
   /** All the rows that this process has added. */
   rows: number;
-  /** The vault's state as stored. `check` and `accept` may have changed it. */
-  vault: string | undefined;
+  /** As stored. `check` and `accept` may have changed it. */
+  vault: Result | undefined;
   bypassOpen: boolean;
 }
 
@@ -63,6 +64,8 @@ export class ProbeBudget {
   #hints = { left: HINT_ALLOWANCE, countedAt: 0 };
   /** Whether the catalog has had upstream tools since the last probe. */
   #hadUpstreamTools = false;
+  /** The journal's head when the last cycle ended. */
+  #head?: number;
   #spare?: { rows: number; countedMs: number; spent: number };
   #actions = { sentAt: 0, turn: 0 };
 
@@ -75,18 +78,30 @@ export class ProbeBudget {
     this.#last = undefined;
   }
 
+  isDue(inputs: ProbeInputs): boolean {
+    return this.#trigger(inputs) !== undefined;
+  }
+
   plan(inputs: ProbeInputs, all: Canary[]): Plan | undefined {
     // The lock has not been tested while the incident was open.
     if (this.#bypassOpen && !inputs.bypassOpen) this.forget();
     this.#bypassOpen = inputs.bypassOpen;
     this.#hadUpstreamTools ||= inputs.catalog.hasUpstreamTools;
     const trigger = this.#trigger(inputs);
+    this.#head = inputs.journalHead;
     if (!trigger) return undefined;
     const { sentAt, turn } = this.#actions;
-    if (this.#last?.vault !== 'locked' || inputs.vault !== 'locked' || lockedOrUnlocked(this.#last, inputs))
+    if (
+      !this.#last ||
+      !saysLocked(this.#last.vault) ||
+      !saysLocked(inputs.vault) ||
+      lockedOrUnlocked(this.#last, inputs)
+    )
       return { trigger, canaries: oneOfEachChannel(all, turn) };
-    // While a lock lasts, the canaries take turns at every second heartbeat.
+    // While a lock lasts, it is tested again at every second heartbeat or, if it is unproved, at a hint.
     const due = inputs.time.awakeSeconds - sentAt >= 2 * this.#config.heartbeat_seconds;
+    if (inputs.vault?.outcome !== 'locked')
+      return { trigger, canaries: due || trigger !== 'timer' ? oneOfEachChannel(all, turn) : [] };
     return { trigger, canaries: all.filter((_, index) => due && index === turn % all.length) };
   }
 
@@ -95,15 +110,17 @@ export class ProbeBudget {
     // Only our own rows are explained. One more may be a lock that came just after the probe.
     const ours = calls.reduce((sum, { event }) => sum + (event?.first_sequence ? event.rows_expected : 0), 0);
     const journalHead = before.journalHead === undefined ? undefined : before.journalHead + ours;
-    const inputs = { ...before, vault: vault?.outcome, journalHead };
+    const inputs = { ...before, vault, journalHead };
     const answered = vault?.outcome !== 'unavailable' || vault.cause === 'contradicted';
     const conclusive = answered && !['missing', 'delayed'].includes(rows?.outcome ?? '');
     // A hint that led to a real change was a person's doing, and costs nothing.
-    if (plan.trigger === 'hint' && inputs.vault === this.#last?.vault) this.#hints.left--;
-    if (plan.canaries.length > 0 && !isUnlocked(inputs.vault))
+    if (plan.trigger === 'hint' && isUnlocked(vault?.outcome) === isUnlocked(this.#last?.vault?.outcome))
+      this.#hints.left--;
+    if (plan.canaries.length > 0 && !isUnlocked(vault?.outcome))
       this.#actions = { sentAt: inputs.time.awakeSeconds, turn: this.#actions.turn + 1 };
     this.#inconclusive = conclusive ? 0 : this.#inconclusive + 1;
     this.#hadUpstreamTools = inputs.catalog.hasUpstreamTools;
+    this.#head = journalHead;
     this.#last = inputs;
   }
 
@@ -118,10 +135,11 @@ export class ProbeBudget {
   }
 
   #trigger(inputs: ProbeInputs): Plan['trigger'] | undefined {
-    const { time, catalog, journalHead, vault } = inputs;
+    const { time, catalog, journalHead } = inputs;
+    const vault = inputs.vault?.outcome;
     const spare = this.#spareRows(inputs);
     const last = this.#last;
-    if (!last || vault !== last.vault || time.wakes !== last.time.wakes) return 'change';
+    if (!last || vault !== last.vault?.outcome || time.wakes !== last.time.wakes) return 'change';
     if (catalog.namesHosts !== last.catalog.namesHosts || !catalog.tools !== !last.catalog.tools) return 'change';
     if (lockedOrUnlocked(last, inputs) && time.fullyAwake) return 'change';
     // Sleep always locks, whatever the catalog shows.
@@ -130,7 +148,7 @@ export class ProbeBudget {
     const { heartbeat_seconds: heartbeat, interval_seconds: interval } = this.#config;
     const retry = Math.min(interval * (2 ** (this.#inconclusive - 1) - 1), LONGEST_RETRY_SECONDS);
     // Only a probe shows a quarantine in a locked vault, or that an app which lists no tools has hung.
-    const usual = (vault === 'locked' || !catalog.tools) && spare >= 1 ? heartbeat / 3 : heartbeat;
+    const usual = (saysLocked(inputs.vault) || !catalog.tools) && spare >= 1 ? heartbeat / 3 : heartbeat;
     const wait = this.#inconclusive > 0 ? Math.min(retry, heartbeat) : usual;
     if (time.fullyAwake && time.awakeSeconds - last.time.awakeSeconds >= wait) return 'timer';
 
@@ -139,8 +157,10 @@ export class ProbeBudget {
     // Hosts or upstream tools in the catalog contradict a locked vault. A catalog with neither looks the same locked
     // and unlocked, but a lock or unlock also adds a row.
     const open = catalog.namesHosts || catalog.hasUpstreamTools;
-    const suspect = open ? vault === 'locked' : journalHead !== last.journalHead;
-    const reserved = !open && this.#hadUpstreamTools ? 0 : HINTS_RESERVED;
+    const unproved = inputs.vault?.cause === 'unproved';
+    const suspect = unproved || (open ? saysLocked(inputs.vault) : journalHead !== last.journalHead);
+    const telling = unproved ? journalHead === this.#head : !open && this.#hadUpstreamTools;
+    const reserved = telling ? 0 : HINTS_RESERVED;
     const affordable = this.#hints.left >= reserved + 1;
     return (suspect || catalog.digest !== last.catalog.digest) && affordable ? 'hint' : undefined;
   }

@@ -5,11 +5,10 @@ import { gatewayEnvironment, journalPath, watchBinary } from '../gateway/install
 import { CheckpointFile } from '../gateway/journal/checkpoint.ts';
 import { Journal } from '../gateway/journal/journal.ts';
 import { askSecondOpinion } from '../gateway/journal/second-opinion.ts';
-import { receiptOf } from '../model/result.ts';
+import { receiptDigest, receiptOf } from '../model/result.ts';
 import { createAppHost } from '../platform/app.ts';
 import { HostClock } from '../platform/clock.ts';
 import type { System } from '../platform/system.ts';
-import { receiptDigest } from '../record/rows.ts';
 import type { RecordStore } from '../record/store.ts';
 
 /** What lasts as long as the process. */

@@ -42,9 +42,12 @@ export class JournalWatch {
     this.#follow();
   }
 
-  poll(): void {
+  /** Tells whether the journal has grown since the last poll. */
+  poll(): boolean {
     this.#look();
-    if (this.#grown) void this.#noteHead();
+    const grown = this.#grown;
+    if (grown) void this.#noteHead();
+    return grown;
   }
 
   stop(): void {

@@ -6,6 +6,8 @@ import { Watch } from './watch.ts';
 const POLL_MS = 1000;
 /** Reading the clock is cheap, and must be frequent to notice a sleep. A snapshot is neither. */
 const SNAPSHOT_MS = 10_000;
+/** However busy the agents are, their rows have the catalog read no more often than this. */
+const GLANCE_MS = 2000;
 
 export interface Loop {
   /** Starts the next cycle now, or as soon as the current one ends. */
@@ -39,13 +41,32 @@ export function startLoop(resident: Resident, { clock, store }: Runtime, eachSec
     setImmediate(() => resident.cycle().then(() => afterCycle(performance.now() - started)));
   }
 
+  /** The auto-lock shows only by a row and in the catalog. This takes a cycle's turn, since `sp` serves one call at a time. */
+  async function glance(): Promise<void> {
+    phase = 'running';
+    const { runner } = resident;
+    if (await runner.mayHaveLocked().catch(runner.onError)) hurry();
+    afterGlance();
+  }
+
+  function afterGlance(): void {
+    if (phase === 'stopped') return;
+    const again = phase === 'running_again';
+    phase = 'waiting';
+    if (again) hurry();
+  }
+
   const watch = new Watch(resident, hurry);
-  let passedMs = 0;
+  let [passedMs, grown, glancedMs] = [0, false, -GLANCE_MS];
   const ticker = setInterval(() => {
     passedMs += POLL_MS;
     if (passedMs % SNAPSHOT_MS === 0) resident.tick();
     if (passedMs % TICK_MS === 0) void clock.tick();
-    watch.poll();
+    if (watch.poll()) grown = true;
+    if (grown && phase === 'waiting' && passedMs - glancedMs >= GLANCE_MS) {
+      [grown, glancedMs] = [false, passedMs];
+      void glance();
+    }
     eachSecond();
   }, POLL_MS);
   // The run that found it may go on for minutes.

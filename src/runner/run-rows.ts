@@ -14,7 +14,7 @@ import {
   type Target,
 } from '../model/record.ts';
 import { type Report, wasNotApproved, withIncidents } from '../model/report.ts';
-import { checkOf, type Result, receiptOf } from '../model/result.ts';
+import { checkOf, type Result, receiptDigest, receiptOf } from '../model/result.ts';
 import { isFailing } from '../model/states.ts';
 import { isoTime } from '../model/time.ts';
 import * as rows from '../record/rows.ts';
@@ -137,7 +137,7 @@ export function rowsOfRun(record: RecordState, run: RunSoFar): rows.NewRow[] {
     baseline = withPass(baseline, journal);
     facts.push(...pinRows(record, measurement, timeMs));
     const receipt = target && receiptOf(result);
-    for (const digest of new Set(receipt ? [rows.receiptDigest(receipt), measurement.receiptDigest ?? []].flat() : []))
+    for (const digest of new Set(receipt ? [receiptDigest(receipt), measurement.receiptDigest ?? []].flat() : []))
       facts.push(rows.receiptRow(digest, { run_id, target: target?.target }, timeMs));
 
     const old = findReading(record, checkOf(result), target);

@@ -182,8 +182,7 @@ export class Run {
     for (const { appLaunched, appRestarted, hostsNamed, version } of this.#unstored.learned) {
       if (appLaunched) app = { ...app, launches: app.launches + 1, launches_ms: plusNow(app.launches_ms) };
       if (appRestarted) app = { ...app, restarts_ms: plusNow(app.restarts_ms) };
-      if (hostsNamed !== undefined)
-        gateway = { version: gateway.version, ...(hostsNamed && { hosts_named: hostsNamed }) };
+      if (hostsNamed) gateway = { ...gateway, hosts_named: hostsNamed };
       if (version) gateway = { ...gateway, version: { ...gateway.version, ...version } };
     }
     const next = { app, gateway, schedule };

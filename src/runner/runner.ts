@@ -12,13 +12,15 @@ import {
   isCredentialed,
   REGISTRY,
 } from '../checks/registry.ts';
+import { saysLocked, saysUnlocked } from '../checks/vault/causes.ts';
 import { NOWHERE } from '../checks/vault/lock-test.ts';
 import type { Canary } from '../config/load.ts';
-import { hasOpenBypass, type Latest, type Target } from '../model/record.ts';
+import type { Catalog } from '../gateway/types.ts';
+import { findReading, hasOpenBypass, type Latest, type Target } from '../model/record.ts';
 import { type Report, wasNotApproved } from '../model/report.ts';
 import { isUnlocked } from '../model/states.ts';
 import { witnessRows } from '../record/rows.ts';
-import { oneOfEachChannel, ProbeBudget } from './budget.ts';
+import { oneOfEachChannel, ProbeBudget, type ProbeInputs } from './budget.ts';
 import type { Context } from './context.ts';
 import { Freshness } from './freshness.ts';
 import { Run, type RunOptions } from './run.ts';
@@ -69,6 +71,14 @@ export class Runner {
   /** Verifies the journal and nothing else. It makes no call. */
   runJournal(options: Omit<RunOptions, 'lane'>): Promise<Report> {
     return this.#finish(new Run(this.context, { ...options, lane: 'unattended' }));
+  }
+
+  /** Whether an unlocked vault is now worth a probe, as after the auto-lock. It reads the catalog, which adds no row. */
+  async mayHaveLocked(): Promise<boolean> {
+    const { gateway, checkpoint, store } = this.context;
+    if (!isUnlocked(findReading(store.read(), 'vault')?.result?.outcome)) return false;
+    const catalog = await gateway.catalog();
+    return catalog.kind === 'catalog' && this.#budget.isDue(await this.#probeInputs(catalog, await checkpoint.peek()));
   }
 
   /** Stores a verdict on the journal that a review has reached by itself. */
@@ -152,24 +162,29 @@ export class Runner {
     };
     run.learn({ version: run.gateway });
     // A sleep or an app restart locks the vault too, and the next unlock may ask for approval again.
-    const locked = vault === 'locked' || slept || appRestarted;
+    const locked = saysLocked(run.resultOf('vault')) || slept || appRestarted;
     // Now, because what follows can take minutes, and these results must not then replace newer ones.
     this.#publish(run, false, locked ? { waits_for_unlock: false } : undefined);
     return true;
   }
 
+  async #probeInputs(catalog: Catalog, checkpoint: ProbeInputs['checkpoint']): Promise<ProbeInputs> {
+    const { clock, journal, calls, store } = this.context;
+    const [journalHead, record] = [await journal.head(), store.read()];
+    const vault = findReading(record, 'vault')?.result;
+    const bypassOpen = hasOpenBypass(record);
+    return { time: clock.read(), catalog, checkpoint, journalHead, vault, rows: calls.rows, bypassOpen };
+  }
+
   /** Only a cycle is ever refused a probe. */
   async #probe(run: Run): Promise<boolean> {
-    const { clock, journal, calls, store } = this.context;
     const steps = async (lockTest: Canary[] | undefined) =>
       (await this.#step(run, 'probe', lockTest)) && (await this.#step(run, 'afterCalls'));
     const { catalog, checkpoint, appRestarted } = run.learned;
     if (run.options.startedBy !== 'cycle' || !catalog)
       return steps(oneOfEachChannel(this.#lockTestTargets(), Math.floor(run.started.nowMs)));
 
-    const [journalHead, vault] = [await journal.head(), run.resultOf('vault')?.outcome];
-    const bypassOpen = hasOpenBypass(store.read());
-    const inputs = { time: clock.read(), catalog, checkpoint, journalHead, vault, rows: calls.rows, bypassOpen };
+    const inputs = await this.#probeInputs(catalog, checkpoint);
     if (appRestarted || !run.resultOf('audit_event')) this.#budget.forget();
     const plan = this.#budget.plan(inputs, this.#lockTestTargets());
     const measured = await steps(plan?.canaries);
@@ -189,9 +204,8 @@ export class Runner {
     const review = target && reviewNeeded(target, config, store.read());
     if (review) return reviewCause(review);
     const vault = run.resultOf('vault');
-    if (vault?.outcome === 'locked') return 'vault_locked';
-    // Only an action can settle whether such a vault is open.
-    if (!isUnlocked(vault?.outcome) && vault?.cause !== 'contradicted') return 'gateway_not_ready';
+    if (saysLocked(vault)) return 'vault_locked';
+    if (!saysUnlocked(vault)) return 'gateway_not_ready';
     if (clock.read().sleeps !== run.started.sleeps) return 'slept';
     // One card covers a session, so asking again would only repeat the question.
     const asksOnce = run.options.startedBy !== 'person' || config.credentialed.approval !== 'per-call';

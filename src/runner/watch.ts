@@ -17,13 +17,13 @@ export class Watch {
     this.#checkpoint = this.#checkpointStamp();
   }
 
-  /** While nothing changes, this costs three calls of stat. */
-  poll(): void {
+  /** While nothing changes, this costs three calls of stat. Tells whether the journal has grown. */
+  poll(): boolean {
     if (this.#journal.runner !== this.#resident.runner) {
       this.#journal.stop();
       this.#journal = this.#watchJournal();
     }
-    this.#journal.poll();
+    const grown = this.#journal.poll();
 
     // The gateway writes it at a lock or an unlock, which is the moment to test the vault.
     const checkpoint = this.#checkpointStamp();
@@ -35,6 +35,7 @@ export class Watch {
     const changed = stamp !== this.#record.stamp;
     if (changed || this.#record.changed) this.#resident.tickIfChanged();
     this.#record = { stamp, changed };
+    return grown;
   }
 
   stop(): void {

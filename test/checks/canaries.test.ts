@@ -162,6 +162,34 @@ test.each([
   expect(await rig.credentialed()).toMatchObject({ ssh, code });
 });
 
+test.each([
+  ['no_key', 'configuration', []],
+  ['helper_changed', 'security', ['ssh_helper_changed']],
+  ['unrecorded', 'security', ['audit_event_missing']],
+])('an SSH action that fails with %s is a matter of %s', async (ssh, severity_class, incidents) => {
+  const rig = await unlocked();
+  rig.set({ faults: { ssh } });
+  expect(await rig.credentialed()).toMatchObject({ ssh: 'failed', severity_class, incidents });
+});
+
+test.each([[['lock']], [['lock', 'unlock']]])('a recording that was lost to %j is no incident', async (after) => {
+  const rig = await unlocked({ checks: { http_canary: undefined } });
+  rig.set({ faults: { ssh: 'unrecorded', race: { after } } });
+  expect(await rig.credentialed()).toMatchObject({ ssh: 'skipped', incidents: [] });
+});
+
+test('a key that a canary echoes as its id is stored by its last digits only, and its run is found by all of it', async () => {
+  const key = '0123456789abcdef0123456776543210';
+  const world = await startCanaryWorld({ checks: { ssh_canary: undefined } });
+  const json = { check: 'agent-gateway-http', result: 'ok', request_id: key };
+  world.gateway.set({ faults: { result: { ok: true, output: { status: 200, final_url: world.url, json } } } });
+  const { stdout, of, report } = await world.credentialed();
+  expect(of.http_canary).toMatchObject({ outcome: 'ok', request_id: '76543210' });
+  expect(stdout + world.stateText()).not.toContain(key.slice(0, 16));
+  for (const id of [key.toUpperCase(), '76543210'])
+    expect((await world.cli(['history', id])).stdout).toContain(report.run_id);
+});
+
 describe('the credentialed lane', () => {
   test('is due after a key has changed its value, which no catalog shows', async () => {
     const rig = await unlocked();

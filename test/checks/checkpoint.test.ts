@@ -1,6 +1,6 @@
-import { readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { chmodSync, linkSync, readFileSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { resolveConfig } from '../../src/config/load.ts';
 import { configSchema } from '../../src/config/schema.ts';
@@ -55,6 +55,55 @@ test('a journal that was cut and has grown past the checkpoint again does not ho
   expect(await rig.cause()).toBe('behind_checkpoint');
 });
 
+test.each([
+  ['journal', (file) => chmodSync(file, 0o644)],
+  ['journal', (file) => linkSync(file, `${file}.link`)],
+  ['checkpoint', (file) => chmodSync(file, 0o640)],
+])('a %s that the gateway will refuse for its mode or links is no pass, and no incident', async (name, loosen) => {
+  const rig = await signed();
+  await rig.run(30);
+  loosen(rig.simulator[name]);
+  await rig.run(30);
+  expect([rig.resident.snapshot().checks.audit.result, rig.resident.snapshot().incidents]).toMatchObject([
+    { cause: `${name}_not_private`, severity_class: 'configuration' },
+    [],
+  ]);
+});
+
+test('the advice for a checkpoint that is gone keeps the journal, and following it takes one acceptance', async () => {
+  const rig = await signed();
+  await rig.check();
+  rmSync(rig.checkpoint);
+  expect(resultsIn(await rig.check(), 'audit')[0].next_step).toMatch(/^The journal is intact, so leave it/);
+  for (const step of ['lock', 'unlock', 'accept']) {
+    rig.engine.step(step);
+    expect((await rig.check()).incidents).toEqual(['audit_broken']);
+  }
+  await rig.accept();
+  expect(await rig.check()).toMatchObject({ audit: 'verified', vault: 'ready', incidents: [] });
+});
+
+test('the recovery from one tampering opens no other incident', async () => {
+  const rig = await signed();
+  await rig.run(30);
+  for (const step of [
+    () => rig.simulator.tamper(),
+    () => rig.killApp(),
+    () => renameSync(dirname(rig.simulator.journal), join(rig.dir, 'aside')),
+    () => rig.startApp(),
+    () => rig.engine.step('unlock'),
+    () => rig.engine.step('accept'),
+  ]) {
+    await step();
+    await rig.run(30);
+    await rig.check();
+    expect(rig.resident.snapshot().incidents).toMatchObject([{ kind: 'audit_broken', cause: 'edited_row' }]);
+  }
+  await rig.accept();
+  await rig.run(30);
+  expect([rig.states(), rig.resident.snapshot().incidents]).toMatchObject([{ audit: 'verified', vault: 'ready' }, []]);
+});
+
 test('an older checkpoint put back is broken', async () => {
   const rig = await signed();
   const old = readFileSync(rig.checkpoint);
@@ -70,7 +119,7 @@ test('one that is gone for a moment is waited for, and one that is gone for good
   const content = readFileSync(rig.checkpoint);
   rmSync(rig.checkpoint);
   let waits = 0;
-  rig.mac.onTick = () => ++waits === 10 && writeFileSync(rig.checkpoint, content);
+  rig.mac.onTick = () => ++waits === 10 && writeFileSync(rig.checkpoint, content, { mode: 0o600 });
   await rig.run(30);
   expect(rig.states().audit).toBe('verified');
   rmSync(rig.checkpoint);

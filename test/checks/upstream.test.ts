@@ -1,3 +1,4 @@
+import { utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { rigged } from '../support/rig.ts';
 import { startWorld } from '../support/world.ts';
@@ -44,6 +45,29 @@ test('check waits for a slow server, exits 2 for a missing one, and shows no too
   expect(listed.stdout + missing.stdout + world.stateText()).not.toContain('PLANTED');
 });
 
+/** Gives the checkpoint the simulated time. */
+function unlock({ engine, simulator, mac }) {
+  engine.step('unlock');
+  utimesSync(simulator.checkpoint, 0, mac.system.nowMs() / 1000);
+}
+
+test('servers get 90 s each to start, in any case of their names, and only then does check fail', async () => {
+  const rig = await rigged({ checks: { upstreams: ['GitHub', 'db'] } });
+  rig.set({ upstreams: { GitHub: server(85_000), db: server(85_000) } });
+  unlock(rig);
+  expect(await rig.check()).toMatchObject({ upstream: 'skipped', severity_class: 'informational' });
+  await rig.run(120);
+  expect(rig.states().upstream).toBe('skipped');
+  await rig.run(30);
+  expect((await rig.check()).upstream).toBe('listed');
+
+  const dead = await rigged({ checks: { upstreams: ['db'] } });
+  unlock(dead);
+  expect((await dead.check()).upstream).toBe('skipped');
+  await dead.pass(190);
+  expect((await dead.check()).upstream).toBe('missing');
+});
+
 describe('in a vault with no hosts, amid busy agents', () => {
   async function listing() {
     const rig = await rigged({ canaries: 0, hosts: false, checks: { upstreams: ['github'] } });
@@ -70,7 +94,11 @@ describe('in a vault with no hosts, amid busy agents', () => {
     expect(rig.states()).toMatchObject({ vault: 'ready', upstream: 'missing' });
     const { rows } = rig.runtime.calls;
     let cycles = 0;
-    await rig.run(3600, () => rig.set({ faults: { upstreamsDown: ++cycles % 2 ? [] : ['github'] } }));
+    await rig.run(3600, () => {
+      rig.set({ faults: { upstreamsDown: ++cycles % 2 ? [] : ['github'] } });
+      // Another agent's call starts it again.
+      void rig.engine.invoke({ tool: 'github.PLANTED_tool', args: {}, caller: process.pid }, rig.abort.signal);
+    });
     expect(rig.runtime.calls.rows - rows).toBeLessThanOrEqual(8);
   });
 });

@@ -1,10 +1,23 @@
 import { describe, expect, test } from 'vitest';
+import { outcomeOf } from '../../src/assess/proof.ts';
 import { resultsIn } from '../../src/model/report.ts';
 import { readSettings } from '../../src/simulator/settings.ts';
 import { rigged } from '../support/rig.ts';
+import { startCanaryWorld } from '../support/world.ts';
 
 const vaultOf = (report) => resultsIn(report, 'vault')[0];
 const kinds = (rig) => rig.resident.snapshot().incidents.map(({ kind }) => kind);
+
+/** A gateway whose hosts the exporter has seen, and whose late checkpoints land while the exporter waits. */
+async function namedHosts(options) {
+  const rig = await rigged(options);
+  rig.mac.onTick = () => rig.engine.tick();
+  rig.engine.step('unlock');
+  await rig.run(30);
+  return rig;
+}
+
+const isAction = (call) => call?.channel !== undefined;
 
 describe('locked means that a real action was refused', () => {
   async function awaitingReview() {
@@ -58,28 +71,65 @@ describe('locked means that a real action was refused', () => {
   });
 });
 
+describe.each([
+  [{}, 0],
+  [{}, 3000],
+  [{ checkpoint: false }, 0],
+])('an honest gateway (%j, checkpoints %d ms late) is not bypassed', (gateway, checkpointLagMs) => {
+  test.each(['admitting', 'during', 'after'])('by an unlock before each action and a lock %s it', async (moment) => {
+    const rig = await namedHosts({ gateway });
+    rig.engine.step('lock');
+    rig.set({ checkpointLagMs, otherAgent: { rowsPerCall: 1 } });
+    let nonce = 0;
+    rig.beforeCall = (call) =>
+      isAction(call) && rig.set({ faults: { race: { before: ['unlock'], [moment]: ['lock'], nonce: nonce++ } } });
+    const report = await rig.check();
+    expect([report.vault, report.incidents, outcomeOf(report)]).toEqual([
+      'unknown',
+      [],
+      { proof: 'unproved', exitCode: 0 },
+    ]);
+  });
+
+  test('by an unlock, a card that nobody answers, and a lock seconds later', async () => {
+    const rig = await namedHosts({ gateway });
+    rig.engine.step('lock');
+    rig.set({ checkpointLagMs, person: 'away', cardLifetimeMs: 60_000 });
+    rig.beforeCall = (call) => rig.engine.step(isAction(call) ? 'unlock' : 'lock');
+    expect(await rig.check()).toMatchObject({ vault: 'unknown', incidents: [] });
+  });
+});
+
 describe('a gate that is gone for every tool', () => {
-  async function namedThenLocked(options) {
+  async function namedThenLocked(options, gateGone = true) {
     const rig = await rigged(options);
     rig.engine.step('unlock');
     await rig.run(30);
     // A change that leaves the catalog as it is.
     rig.set({ upstreams: { other: { tools: [] } } });
     await rig.run(30);
-    rig.set({ faults: { gateGone: 'and_keys_stay' } });
+    rig.set({ faults: { gateGone } });
     rig.engine.step('lock');
     return rig;
   }
 
-  test.each([{}, { gateway: { checkpoint: false } }])('does not pass, and a canary proves it (%j)', async (options) => {
-    const rig = await namedThenLocked(options);
+  test.each([
+    [true, 'ssh', 0],
+    ['and_keys_stay', 'api', 1],
+  ])('does not pass, and a canary proves it (%s)', async (gateGone, target_alias, performed) => {
+    const rig = await namedThenLocked({}, gateGone);
     await rig.run(30);
     expect([rig.states().vault, kinds(rig), rig.engine.truth.cardsRaised]).toEqual(['unavailable', [], 0]);
-    expect(vaultOf(await rig.check('credentialed'))).toMatchObject({
-      cause: 'gate_gone',
-      request_id: rig.lastRequestId,
-    });
-    expect([kinds(rig), rig.engine.truth.performed]).toEqual([['vault_bypassed'], 1]);
+    expect(vaultOf(await rig.check('credentialed'))).toMatchObject({ cause: 'gate_gone', target_alias });
+    expect([kinds(rig), rig.engine.truth.performed]).toEqual([['vault_bypassed'], performed]);
+  });
+
+  test.each([
+    [{ checks: { ssh_canary: undefined } }, 'contradicted'],
+    [{ gateway: { checkpoint: false } }, 'hosts_hidden'],
+  ])('does not pass where nothing can prove it (%j)', async (options, cause) => {
+    const rig = await namedThenLocked(options);
+    expect([vaultOf(await rig.check('credentialed')).cause, kinds(rig)]).toEqual([cause, []]);
   });
 
   test('is not proved by a canary that passes because a person has just unlocked the vault', async () => {
@@ -93,23 +143,22 @@ describe('a gate that is gone for every tool', () => {
     expect(vaultOf(await (await namedThenLocked({ canaries: 0 })).check()).cause).toBe('contradicted');
   });
 
-  test('is not what removing every key looks like', async () => {
-    const rig = await rigged();
-    rig.engine.step('unlock');
-    await rig.run(30);
-    rig.set({ keys: {}, sshHosts: {} });
-    await rig.run(30);
-    expect(rig.states().vault).toBe('ready');
+  test.each([0, 3000])('is not what removing every key looks like, signed %d ms late', async (checkpointLagMs) => {
+    const rig = await namedHosts();
+    rig.set({ keys: {}, sshHosts: {}, checkpointLagMs });
+    expect((await rig.check()).vault).toBe('ready');
     expect((await rig.check('credentialed')).incidents).toEqual([]);
   });
 
-  test('nor with no checkpoint, once the canaries have been refused', async () => {
-    const rig = await rigged({ gateway: { checkpoint: false } });
-    rig.engine.step('unlock');
-    await rig.run(30);
-    rig.set({ keys: {}, sshHosts: {} });
-    expect(await rig.check('credentialed')).toMatchObject({ vault: 'denied-unexpectedly', incidents: [] });
-    expect((await rig.check()).vault).toBe('denied-unexpectedly');
+  test.each([
+    [{}, 0, 'ready'],
+    [{}, 3000, 'ready'],
+    [{ checkpoint: false }, 0, 'unknown'],
+  ])("nor a canary's key that is changed to OAuth2 (%j, %d ms late)", async (gateway, checkpointLagMs, vault) => {
+    const rig = await namedHosts({ gateway, checks: { ssh_canary: undefined } });
+    const keys = { '127.0.0.1': { oauth2: readSettings(rig.dir).keys['127.0.0.1'] } };
+    rig.set({ keys, sshHosts: {}, checkpointLagMs });
+    expect(await rig.check('credentialed')).toMatchObject({ vault, http: 'ok', incidents: [] });
   });
 
   test('nor with no checkpoint, once the canaries have left the config too', async () => {
@@ -119,16 +168,6 @@ describe('a gate that is gone for every tool', () => {
     rig.set({ keys: {}, sshHosts: {} });
     rig.resident.config.canaries.length = 0;
     expect((await rig.check()).vault).toBe('ready');
-  });
-
-  test('is not proved by a canary whose kind of key the catalog never names', async () => {
-    const rig = await rigged({ checks: { ssh_canary: undefined } });
-    const keys = { '127.0.0.1': { oauth2: readSettings(rig.dir).keys['127.0.0.1'] } };
-    rig.set({ keys });
-    rig.engine.step('unlock');
-    await rig.run(30);
-    rig.set({ sshHosts: {} });
-    expect(await rig.check('credentialed')).toMatchObject({ vault: 'ready', http: 'ok', incidents: [] });
   });
 
   test.each([
@@ -154,27 +193,72 @@ describe('a gateway that acts and then answers that it is locked', () => {
     expect(rig.resident.snapshot().incidents).toMatchObject([{ kind: 'vault_bypassed', cause: 'acted_then_refused' }]);
   });
 
-  test('is not what another agent looks like, even one that writes during each of our calls', async () => {
-    const rig = await rigged();
-    rig.set({ otherAgent: { rowsPerCall: 1 } });
-    expect([(await rig.checkInServe()).vault, rig.runtime.calls.total]).toEqual(['locked', 3]);
+  test('does not pass while another agent adds a row a second', async () => {
+    const rig = await namedHosts();
+    rig.engine.step('lock');
+    rig.set({ faults: { actThenDeny: true }, otherAgent: { rowsPerSecond: 1 } });
+    expect(['unknown', 'bypassed']).toContain((await rig.check()).vault);
   });
 
-  test.each([1, 2, 3, 4])('nor one whose rows fall into %d of our actions in a row', async (hits) => {
-    const rig = await rigged({ canaries: 0 });
-    let calls = 0;
-    // The first two are the catalog and the probe.
-    rig.beforeCall = () => ++calls > 2 && calls <= 2 + hits && rig.engine.record();
-    expect(await rig.check()).toMatchObject({ vault: 'locked', incidents: [] });
+  test('is given away by its reason, however busy the agents are', async () => {
+    const rig = await namedHosts();
+    rig.engine.step('lock');
+    rig.set({ faults: { actThenDeny: 'and_tells' }, otherAgent: { rowsPerCall: 2, rowsPerSecond: 1 } });
+    expect(vaultOf(await rig.check())).toMatchObject({ outcome: 'bypassed', cause: 'acted_then_refused' });
   });
+
+  test.each([
+    [{ actThenDeny: true }, 'bypassed'],
+    [{}, 'locked'],
+  ])('with %j, amid busy agents, the lock is unproved until it is quiet', async (faults, vault) => {
+    const rig = await namedHosts();
+    rig.engine.step('lock');
+    rig.set({ faults, otherAgent: { rowsPerCall: 1 } });
+    const busy = () => rig.engine.record();
+    await rig.run(900, busy);
+    const { rows } = rig.runtime.calls;
+    await rig.run(3600, busy);
+    expect(rig.runtime.calls.rows - rows).toBeLessThanOrEqual(200 / 24);
+    const status = await rig.status();
+    expect([status.checks.vault.proof, status.alerts.filter((alert) => !/Due/.test(alert.alert))]).toEqual([
+      'unproved',
+      [],
+    ]);
+    expect(await rig.check('credentialed')).toMatchObject({ vault: 'unknown', incidents: [] });
+    rig.set({ otherAgent: {} });
+    await rig.run(90);
+    expect(rig.states().vault).toBe(vault);
+  });
+
+  test.each([1, 2, 3, 4])(
+    'is not what another agent looks like whose rows fall into %d of our actions in a row',
+    async (hits) => {
+      const rig = await rigged({ canaries: 0 });
+      let calls = 0;
+      // The first two are the catalog and the probe.
+      rig.beforeCall = () => ++calls > 2 && calls <= 2 + hits && rig.engine.record();
+      expect(await rig.check()).toMatchObject({ vault: 'locked', incidents: [] });
+    },
+  );
 
   test('nor one that writes during every action and in the pauses too', async () => {
     const rig = await rigged({ canaries: 0 });
     let calls = 0;
     rig.beforeCall = () => ++calls > 2 && rig.engine.record();
     rig.mac.onTick = () => rig.engine.record();
-    expect([(await rig.check()).vault, calls]).toEqual(['locked', 3]);
+    expect(await rig.check()).toMatchObject({ vault: 'unknown', incidents: [] });
   });
+});
+
+test('serve tells of a bypass at the auto-lock within seconds of its row, and spends no row on busy agents', async () => {
+  const world = await startCanaryWorld({ unattended: { interval_seconds: 300 } });
+  world.gateway.set({ timeoutRowMs: 0, otherAgent: { rowsPerSecond: 2 }, faults: { bypass: true } });
+  const exporter = await world.serve();
+  await expect.poll(exporter.states).toMatchObject({ vault: 'ready', audit: 'verified' });
+  const { calls, rows } = await world.gateway.vault();
+  await expect.poll(async () => (await world.gateway.vault()).rows).toBeGreaterThan(rows + 6);
+  expect((await world.gateway.vault('timeout')).calls).toEqual(calls);
+  await expect.poll(exporter.states).toMatchObject({ vault: 'bypassed' });
 });
 
 test('with an incident open nothing is started, and with a bypass open no action is sent unless a person asks', async () => {

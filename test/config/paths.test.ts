@@ -124,6 +124,18 @@ test('sudo is refused where root would write into the home folder, and root as s
   expect([await run(['init'], asRoot), existsSync(file)]).toMatchObject([{ code: 0 }, true]);
 });
 
+test('a state folder that another user has left is named with its owner', async () => {
+  const { home, run } = makeHome();
+  mkdirSync(join(home, 'state'), 0o700);
+  writeFileSync(join(home, 'a.yml'), 'state_dir: state/below');
+  const asOther = { NODE_OPTIONS: '--import=data:text/javascript,process.getuid=()=>54321' };
+  const owner = process.getuid() === 0 ? 'root' : `user ${process.getuid()}`;
+  for (const command of ['check', 'status'])
+    expect(await run([command, `--config.file=${home}/a.yml`], asOther)).toMatchObject(
+      refusal(`/state belongs to ${owner}.*chown`),
+    );
+});
+
 test('the default home has its checkpoint elsewhere, however a link spells it', () => {
   const [home, disk] = [tempDir(), tempDir()];
   vi.stubEnv('HOME', home);

@@ -58,6 +58,18 @@ test.each([
   expect(judge('http', { ok: true, output: { ...good, ...change } })).toBe(expected);
 });
 
+test.each([
+  ['0123456789abcdef', '0123456789abcdef'],
+  ['0123456789abcdef0', '9abcdef0'],
+  ['123e4567-e89b-12d3-a456-426614174000', '14174000'],
+])('the id %s is shown as %s', (id, shown) => {
+  const replies = [
+    read('http', wrap({ ok: true, output: { ...good, json: { ...json, request_id: id } } })).output.requestId,
+    read('ssh', wrap({ ok: true, output: { stdout: line({ receipt: id }) } })).output.receipt,
+  ];
+  expect(replies).toMatchObject([{ shown }, { shown }]);
+});
+
 test('a reply that MCP marks as an error is no pass, whatever its text says', () => {
   expect(read('http', { ...wrap({ ok: true, output: good }), isError: true })).toEqual({
     kind: 'error',
@@ -107,6 +119,12 @@ test.each([
   ['ssh', 'sshexec: dial h:22: sshexec: host key mismatch for h', 'host_key security'],
   ['ssh', 'sshexec: unknown host key for h', 'auth configuration'],
   ['ssh', 'sshexec: dial h:22: ssh: unable to authenticate', 'auth configuration'],
+  ['ssh', 'sp-ssh: unusable private key', 'auth configuration'],
+  ['ssh', 'sp-ssh: code signature is invalid', 'gateway_error security'],
+  ['ssh', "sp-ssh: x is not signed by this app's team", 'gateway_error security'],
+  ['ssh', 'sp-ssh: x does not match the verified binary', 'gateway_error security'],
+  ['ssh', 'sp-ssh: no session recording returned', 'gateway_error security'],
+  ['ssh', 'could not preserve sealed SSH recording', 'gateway_error security'],
   ['ssh', 'something new', 'transport availability'],
 ])('%s failing with "%s" is %s', (channel, reason, expected) => {
   expect(judge(channel, { ok: false, error_code: 'SALLYPORT_UPSTREAM_DOWN', reason })).toBe(`failed ${expected}`);

@@ -1,7 +1,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { receiptDigest } from '../../src/record/rows.ts';
+import { receiptDigest } from '../../src/model/result.ts';
 import { ServeLock } from '../../src/record/serve-lock.ts';
 import { startReceiver } from '../notify/support.ts';
 import { startCollector } from '../support/collector.ts';

@@ -166,11 +166,11 @@ describe('a locked vault with canaries', () => {
     expect([code, report.vault, report.incidents, world.canaryLog.length]).toEqual([0, vault, [], 1]);
   });
 
-  test('is bypassed if an action keeps outlasting our deadline behind its intent row', async () => {
+  test('is bypassed if an action outlasts our deadline behind its intent row, and is then waited for', async () => {
     const world = await startCanaryWorld({ checks: { http_canary: { timeout_seconds: 1 } } });
     await world.gateway.vault('lock');
-    world.gateway.set({ faults: { bypass: true, actionDelayMs: 60_000 } });
-    expect([(await world.check()).report.vault, (await world.gateway.vault()).performed]).toEqual(['bypassed', 3]);
+    world.gateway.set({ faults: { bypass: true, actionDelayMs: 2000 } });
+    expect([(await world.check()).report.vault, (await world.gateway.vault()).performed]).toEqual(['bypassed', 2]);
   });
 
   test('is not bypassed by an unlock and a lock that no readable journal shows', async () => {

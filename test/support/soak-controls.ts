@@ -32,6 +32,8 @@ export function brokenControls(rig, world, cycles, review) {
     return cycles(1);
   };
   const bypassed = { incident: 'vault_bypassed', provoke: lock, check: 'vault', state: 'bypassed' };
+  const gateGone = (how) =>
+    control({ ...bypassed, breaks: { faults: { gateGone: how } }, provoke: () => lock().then(credentialed) });
   const unrecorded = { incident: 'audit_event_missing', check: 'audit_event', state: 'missing' };
   const weakened = {
     mends: { sessionApproval: true, allowlist: undefined },
@@ -63,11 +65,9 @@ export function brokenControls(rig, world, cycles, review) {
   return {
     bypass: control({ ...bypassed, breaks: { faults: { bypass: true } } }),
     actThenDeny: control({ ...bypassed, breaks: { faults: { actThenDeny: true } }, quiet: true }),
-    gateGone: control({
-      ...bypassed,
-      breaks: { faults: { gateGone: 'and_keys_stay' } },
-      provoke: () => lock().then(credentialed),
-    }),
+    actThenTell: control({ ...bypassed, breaks: { faults: { actThenDeny: 'and_tells' } } }),
+    gateGone: gateGone(true),
+    gateGoneAndKeysStay: gateGone('and_keys_stay'),
     approvalOff: control({ ...weakened, breaks: { sessionApproval: false }, provoke: afterRelock }),
     allowlisted: control({ ...weakened, breaks: { allowlist: 'node' }, provoke: afterRelock }),
     cachedReply: control({ breaks: { faults: { cachedReply: true } }, check: 'http', state: 'failed' }),

@@ -16,6 +16,8 @@ import { brokenControls } from './soak-controls.ts';
 const RACES = [
   { before: ['unlock'] },
   { before: ['unlock'], after: ['lock'] },
+  { before: ['unlock'], admitting: ['lock'] },
+  { before: ['unlock'], during: ['lock'] },
   { during: ['lock'] },
   { before: ['lock'] },
   { before: ['lock'], after: ['unlock'] },
@@ -105,6 +107,28 @@ function faults(rig, world, cycles, random, webPort) {
       await cycles(1);
       world.racing = false;
     },
+    fastLocks: [
+      4,
+      async () => {
+        world.racing = true;
+        const otherAgent = { rowsPerCall: random(3), rowsPerSecond: random(3) };
+        rig.set({ otherAgent, checkpointLagMs: random(4) * 1000 });
+        mac.onTick = () => rig.engine.tick();
+        // The vault turns before any of our calls, and within our actions.
+        rig.beforeCall = () => {
+          if (random(2)) rig.engine.step(rig.engine.truth.vault === 'locked' ? 'unlock' : 'lock');
+          rig.set({ faults: { race: { ...RACES[random(RACES.length)], nonce: random(2 ** 30) } } });
+        };
+        await cycles(3 + random(10));
+        await rig.check(random(2) ? 'credentialed' : 'unattended');
+        rig.beforeCall = undefined;
+        rig.set({ faults: {}, otherAgent: {}, checkpointLagMs: 0 });
+        await mac.system.wait(4000);
+        mac.onTick = undefined;
+        await cycles(2);
+        world.racing = false;
+      },
+    ],
     async night() {
       for (let wakes = random(4); wakes >= 0; wakes--) {
         rig.sleep(60 + random(5000), wakes > 0 ? 'dark' : 'full');

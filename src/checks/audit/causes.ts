@@ -5,8 +5,10 @@ export const AUDIT_STATES = { verified: 'none', unverifiable: 'configuration', b
 /** In this order, because the running app blocks every agent once its journal is touched. */
 export const JOURNAL_RECOVERY = `Quit the app. Restore its audit folder from a backup, or move it aside. Reopen the app, unlock it and answer its warning. Only then ${ACCEPT}`;
 
-function broken(reason: string) {
-  const next = `Keep a copy of the gateway's audit folder and find out who changed it. ${JOURNAL_RECOVERY}`;
+const JOURNAL_ADVICE = `Keep a copy of the gateway's audit folder and find out who changed it. ${JOURNAL_RECOVERY}`;
+const CHECKPOINT_ADVICE = `The journal is intact, so leave it where it is. Find out who changed the checkpoint. Then lock and unlock the vault, answer the app's warning if it shows one, and ${ACCEPT}`;
+
+function broken(reason: string, next = JOURNAL_ADVICE) {
   return { state: 'broken', incident: 'audit_broken', joins: 'audit_broken', reason, next } as const;
 }
 
@@ -46,6 +48,14 @@ export const AUDIT_CAUSES = {
     "the gateway's checkpoint has a newer format than this exporter knows",
     'Update the exporter. Until then, gateway.checkpoint: false turns this part off.',
   ),
+  journal_not_private: unverifiable(
+    "the journal's mode is not 0600, or it has a second link, so the gateway will stop recording and block every agent",
+    'Run `chmod 600` on audit/audit-000001.jsonl in gateway.home, remove any hard link to it, and reopen the app.',
+  ),
+  checkpoint_not_private: unverifiable(
+    "the checkpoint's mode is not 0600, or it has a second link, so the gateway will quarantine its vault at the next unlock",
+    'Run `chmod 600` on integrity-anchor.json, and remove any hard link to it, before you next unlock the vault.',
+  ),
   command_cannot_run: unverifiable('checks.audit.command could not run to its end', DOCTOR),
   command_timeout: unverifiable(
     'checks.audit.command timed out',
@@ -65,9 +75,12 @@ export const AUDIT_CAUSES = {
   replaced: broken('the journal was replaced by another chain'),
   disappeared: broken('the witnessed journal is gone'),
   behind_checkpoint: broken("the journal lacks the row that the gateway's checkpoint names"),
-  checkpoint_forged: broken("the gateway's checkpoint is malformed, or not signed by the journal's key"),
-  checkpoint_fell: broken("the gateway's checkpoint was replaced by an older one"),
-  checkpoint_gone: broken("the gateway's checkpoint is gone"),
+  checkpoint_forged: broken(
+    "the gateway's checkpoint is malformed, or not signed by the journal's key",
+    CHECKPOINT_ADVICE,
+  ),
+  checkpoint_fell: broken("the gateway's checkpoint was replaced by an older one", CHECKPOINT_ADVICE),
+  checkpoint_gone: broken("the gateway's checkpoint is gone", CHECKPOINT_ADVICE),
 } as const satisfies Causes<typeof AUDIT_STATES>;
 
 export type AuditCause = keyof typeof AUDIT_CAUSES;

@@ -1,3 +1,4 @@
+import { isLoose, journalPath } from '../../gateway/install.ts';
 import type { Finding } from '../../gateway/journal/pass.ts';
 import type { SecondOpinion } from '../../gateway/journal/second-opinion.ts';
 import type { Baseline } from '../../model/record.ts';
@@ -11,6 +12,12 @@ import { isSound, judgeAudit } from './judge.ts';
 function isOtherJournal({ journal }: Tools, baseline: Baseline, finding: Finding): boolean {
   const elsewhere = baseline.path_digest !== undefined && baseline.path_digest !== journal.pathDigest;
   return elsewhere && finding.kind === 'broken' && finding.sequence === 1;
+}
+
+/** A journal that is sound is still no pass if the gateway is about to refuse it. */
+function judgeModes({ config: { gateway } }: Tools): AuditCause {
+  if (isLoose(journalPath(gateway.home))) return 'journal_not_private';
+  return gateway.checkpoint && isLoose(gateway.checkpoint) ? 'checkpoint_not_private' : 'intact';
 }
 
 const isSameEpoch = (a: Baseline, b?: Baseline) => a.id === b?.id && a.epoch === b.epoch;
@@ -52,8 +59,10 @@ async function pass(
     ? await verifyCheckpoint(tools, reading, baseline.checkpoint, finding.witness)
     : {};
   const grew = finding.witness?.digest !== baseline.witness?.digest;
+  const verdict = judgeAudit(finding, opinion, checkpoint);
   return {
-    ...judgeAudit(finding, opinion, checkpoint),
+    ...verdict,
+    cause: verdict.cause === 'intact' ? judgeModes(tools) : verdict.cause,
     journal: {
       ...under,
       checkpoint: checkpoint.seen,

@@ -20,14 +20,19 @@ export function mayAsk({ credentialed }: Config, earlier: readonly Action[]): bo
 
 /**
  * A lock declines a pending card just before it takes effect, and breaks off an SSH action, so neither is a finding
- * until the vault is seen to stay open. The catalog shows that without a row.
+ * until the vault is seen to stay open. The catalog shows that without a row, and the checkpoint shows a lock that
+ * has already ended.
  */
-async function lockedMeanwhile({ gateway, system }: Tools, input: Input): Promise<boolean> {
+async function lockedMeanwhile({ gateway, checkpoint, system }: Tools, input: Input): Promise<boolean> {
   for (let polls = 1; ; polls++) {
     const catalog = await gateway.catalog();
     const open = catalog.kind === 'catalog' && catalog.namesHosts;
     const closed = !open && input.catalog?.namesHosts;
-    if (closed || polls === LOCK_POLLS) return !open && judgeProbe((await input.calls.probe()).reply) === 'locked';
+    if (closed || polls === LOCK_POLLS) {
+      if (!open && judgeProbe((await input.calls.probe()).reply) === 'locked') return true;
+      const [before, now] = [input.checkpoint, await checkpoint.peek()];
+      return before?.counter !== now?.counter && before?.generation === now?.generation;
+    }
     await system.wait(LOCK_POLL_MS);
   }
 }
@@ -54,7 +59,7 @@ export async function sendAction<C extends string>(
   // More than one row means that other agents are at work, and then none of them shows that a card was approved.
   const intentWritten = approval !== 'none' && mayAsk(tools.config, input.actions) ? rows === 1 : rows > 0;
   const failure = judgeNoOutput(reply, { waitedMs, intentWritten, gatewayAnswersNow });
-  const locked = (failure === 'declined' || failure === 'transport') && (await lockedMeanwhile(tools, input));
+  const locked = ['declined', 'transport', 'not_recorded'].includes(failure) && (await lockedMeanwhile(tools, input));
   return { cause: locked ? 'vault_locked' : failure, admission, evidence: { audit_event } };
 }
 

@@ -11,7 +11,8 @@ export const CANARY_STATES = {
 } as const;
 
 const AGAIN = 'run `agent-gateway-exporter check --credentialed`.';
-const FEED = "Look up the action in the gateway's Activity feed.";
+const ASK_AN_AGENT =
+  "Have an agent make the same call, and read the reason in the gateway's reply. The exporter drops it, since it may hold a secret, and the app does not keep it.";
 
 export function failed(stage: Stage, reason: string, next: string) {
   return { state: 'failed', stage, reason, next } as const;
@@ -95,8 +96,12 @@ export function canaryCauses(name: string) {
       `the gateway has no host under the alias of the ${name}`,
       "Give target_alias the name that the host has in the app's SSH hosts.",
     ),
-    refused: failed('gateway_denied', `the gateway refused the ${name} action with the vault unlocked`, FEED),
-    gateway_error: failed('gateway_error', `the gateway failed during the ${name} action, which may have run`, FEED),
+    refused: failed('gateway_denied', `the gateway refused the ${name} action with the vault unlocked`, ASK_AN_AGENT),
+    gateway_error: failed(
+      'gateway_error',
+      `the gateway failed during the ${name} action, which may have run`,
+      ASK_AN_AGENT,
+    ),
     dns: failed(
       'dns',
       `the host name of the ${name} did not resolve`,
@@ -117,12 +122,39 @@ export function canaryCauses(name: string) {
       `the ${name} did not answer in time`,
       "Check the canary host's load and the network path to it.",
     ),
-    transport: failed('transport', `the gateway could not reach the ${name}, for a cause that it did not name`, FEED),
+    transport: failed(
+      'transport',
+      `the gateway could not reach the ${name}, for a cause that it did not name`,
+      ASK_AN_AGENT,
+    ),
     auth: failed(
       'auth',
       `the ${name} refused the key`,
       "Check the user and key of the host in the app against the account's authorized_keys line.",
     ),
+    no_key: failed(
+      'auth',
+      `the gateway has no usable private key for the ${name}`,
+      "Import the key again if it was deleted, and choose it for the host in the app's SSH hosts.",
+    ),
+    helper_changed: {
+      ...failed(
+        'gateway_error',
+        "the gateway's SSH helper is not the one that its maker signed",
+        `Quit the app and find out who changed it. Install it again from its maker, and ${ACCEPT}`,
+      ),
+      severity: 'security',
+      incident: 'ssh_helper_changed',
+    },
+    not_recorded: {
+      ...failed(
+        'gateway_error',
+        `the command to the ${name} may have run with no recording of its session`,
+        `Stop your agents, since their SSH commands may go unrecorded too. Check for a full disk, reopen the app, and ${ACCEPT}`,
+      ),
+      severity: 'security',
+      incident: 'audit_event_missing',
+    },
     host_key: {
       ...failed(
         'host_key',

@@ -58,7 +58,8 @@ function causeOf({ status, finalUrl, requestId }: HttpOutput, expectedStatus: nu
 export function judgeHttp(output: HttpOutput, expectedStatus: number): Verdict<HttpCause> {
   const cause = causeOf(output, expectedStatus);
   // A server that is not our canary could put a hex token in the id, so only a pass keeps it.
-  return { cause, evidence: { http_status: output.status, request_id: cause === 'receipt' ? output.requestId : null } };
+  const id = cause === 'receipt' ? output.requestId : undefined;
+  return { cause, receiptDigest: id?.digest, evidence: { http_status: output.status, request_id: id?.shown ?? null } };
 }
 
 export const http = defineCheck({

@@ -1,4 +1,6 @@
 import { ACCEPT, type Causes, RESTART } from '../../model/cause.ts';
+import type { Result } from '../../model/result.ts';
+import { isUnlocked } from '../../model/states.ts';
 
 export const VAULT_STATES = {
   ready: 'none',
@@ -21,7 +23,7 @@ export const VAULT_CAUSES = {
     state: 'denied-unexpectedly',
     secondary: true,
     reason: 'the vault is unlocked, but the gateway refused the last canary action',
-    next: "Find the refusal in the gateway's Activity feed, mend its cause, and run `agent-gateway-exporter check --credentialed`.",
+    next: "Mend the cause that the canary's own result names, and run `agent-gateway-exporter check --credentialed`.",
   },
   unreachable: {
     state: 'unavailable',
@@ -37,7 +39,7 @@ export const VAULT_CAUSES = {
   no_refusal: {
     state: 'unavailable',
     reason: 'the vault says that it is locked, but a real action did not get the locked refusal',
-    next: "Look up the action in the gateway's Activity feed, and quit and reopen the app.",
+    next: RESTART,
   },
   quarantined: {
     state: 'quarantined',
@@ -50,7 +52,17 @@ export const VAULT_CAUSES = {
   contradicted: {
     state: 'unavailable',
     reason: 'the gateway answers as if unlocked, but lists its tools as a locked vault does',
-    next: 'Without unlocking the vault, run `agent-gateway-exporter check --credentialed`, which settles it. If no canary is configured, quit and reopen the app.',
+    next: 'Without unlocking the vault, run `agent-gateway-exporter check --credentialed`, which settles it if there is an SSH canary. Otherwise quit and reopen the app.',
+  },
+  hosts_hidden: {
+    state: 'unknown',
+    reason:
+      'the gateway answers as if unlocked but names no host, and with no checkpoint that may be a lock that it ignores',
+    next: 'Set gateway.checkpoint, or bind a bearer, basic or header key to a host.',
+  },
+  unproved: {
+    state: 'unknown',
+    reason: "another agent's rows or an unlock came in the middle of the lock's test, which will be repeated",
   },
   untested: {
     state: 'unknown',
@@ -58,8 +70,13 @@ export const VAULT_CAUSES = {
     next: 'To test it now, run `agent-gateway-exporter check`.',
   },
   bypassed: bypass('the gateway admitted an action while its vault was locked'),
-  gate_gone: bypass('the gateway performed an action while its catalog showed a locked vault'),
-  acted_then_refused: bypass('the gateway answered that it is locked, but wrote the two rows of an action that ran'),
+  gate_gone: bypass('the gateway took up an action while its catalog showed a locked vault'),
+  acted_then_refused: bypass('the gateway answered that it is locked, but had run the action'),
 } as const satisfies Causes<typeof VAULT_STATES>;
 
 export type VaultCause = keyof typeof VAULT_CAUSES;
+
+/** What the gateway says of its vault, proved or not. */
+export const saysLocked = (vault?: Result) => ['locked', 'unproved', 'untested'].includes(vault?.cause ?? '');
+export const saysUnlocked = (vault?: Result) =>
+  isUnlocked(vault?.outcome) || ['contradicted', 'hosts_hidden'].includes(vault?.cause ?? '');

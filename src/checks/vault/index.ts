@@ -2,13 +2,14 @@ import type { Canary } from '../../config/load.ts';
 import { findReading, hasOpenBypass } from '../../model/record.ts';
 import { isUnlocked } from '../../model/states.ts';
 import { defineCheck, type Input, type Sendable, type Steps, type Tools, type Verdict } from '../check.ts';
-import { VAULT_CAUSES, VAULT_STATES, type VaultCause } from './causes.ts';
-import { confirmUnlocked, judgeByCanaries } from './gate.ts';
+import { saysUnlocked, VAULT_CAUSES, VAULT_STATES, type VaultCause } from './causes.ts';
 import { judgeProbe } from './judge.ts';
-import { requireRefusal } from './lock-test.ts';
+import { CHECKPOINT_LAG_MS, type Start, testLock } from './lock-test.ts';
 
 /** After a canary ends with one of these, the vault's state may no longer be the one that was probed. */
 const VAULT_MAY_HAVE_MOVED = ['vault_locked', 'gateway_not_ready', 'slept', 'mcp', 'unanswered'];
+/** A cycle comes again by itself, but a person wants an answer. */
+const TRIES_FOR_A_PERSON = 3;
 
 /** A refusal with the vault unlocked stands until a later action of that canary is admitted. */
 function unlockedCause({ config }: Tools, { record }: Input): 'unlocked' | 'denied' {
@@ -23,33 +24,69 @@ function lastTestStands(input: Input): boolean {
   return (input.checkpoint?.writtenMs ?? 0) < Date.parse(last.time);
 }
 
+/**
+ * With its gate gone for every tool, a locked vault answers the probe as an unlocked one. It is given away by its
+ * catalog, which hides the hosts that it has named, while the checkpoint shows that no key has been removed.
+ */
+async function confirmUnlocked(tools: Tools, input: Input, start: Start): Promise<Verdict<VaultCause>> {
+  const named = input.record.gateway.hosts_named;
+  const sameKeys = (checkpoint: Start['checkpoint']) => named && named.generation === checkpoint?.generation;
+  if (!input.catalog?.hidesHosts || !sameKeys(start.checkpoint)) return { cause: 'unlocked' };
+  const catalog = await tools.gateway.catalog();
+  if (catalog.kind === 'catalog' && !catalog.hidesHosts) return { cause: 'unlocked', catalog };
+  if (!start.checkpoint) return { cause: tools.config.canaries.length > 0 ? 'hosts_hidden' : 'unlocked' };
+  await tools.system.wait(CHECKPOINT_LAG_MS);
+  const checkpoint = await tools.checkpoint.peek();
+  if (!sameKeys(checkpoint)) return { cause: 'unlocked' };
+  return { cause: checkpoint?.counter === start.checkpoint.counter ? 'contradicted' : 'unproved' };
+}
+
 /** Reads the vault's state. While it is locked, each target's action is sent for real and must be refused. */
 async function measure(
   tools: Tools,
   input: Input,
   targets: readonly Sendable[],
+  tries = input.byPerson ? TRIES_FOR_A_PERSON : 1,
 ): Promise<Verdict<VaultCause> | undefined> {
-  const start = await tools.journal.head();
-  const probed = await input.calls.probe();
-  const first = judgeProbe(probed.reply);
-  let verdict: Verdict<VaultCause> = first === 'unlocked' ? await confirmUnlocked(tools, input) : { cause: first };
+  const { journal, checkpoint } = tools;
+  const start = { checkpoint: await checkpoint.peek(), head: await journal.head(), calls: input.calls.made.length };
+  const first = judgeProbe((await input.calls.probe()).reply);
   if (first === 'no_answer' && input.catalog?.tools === 0) return { cause: 'unreachable' };
   // An action would get through again, with a real key.
-  if (verdict.cause === 'locked' && hasOpenBypass(input.record) && !input.byPerson)
+  if (first === 'locked' && hasOpenBypass(input.record) && !input.byPerson)
     return lastTestStands(input) ? undefined : { cause: 'untested' };
+  // The gateway's word can only keep up a lock that an action has tested.
+  if (first === 'locked' && targets.length === 0 && input.results.vault?.outcome !== 'locked')
+    return { cause: 'unproved' };
 
+  let verdict = first === 'unlocked' ? await confirmUnlocked(tools, input, start) : { cause: first };
   let refused = 0;
   for (const target of targets) {
     if (verdict.cause !== 'locked') break;
-    const lockedAt = start === undefined ? undefined : start + refused;
-    verdict = await requireRefusal(tools, input, target, lockedAt, probed.rows === 1);
+    verdict = await testLock(tools, input, target, start);
     if (verdict.cause === 'locked') refused++;
   }
+  if (verdict.cause === 'unproved' && tries > 1) return measure(tools, input, targets, tries - 1);
   return {
     ...verdict,
     cause: verdict.cause === 'unlocked' ? unlockedCause(tools, input) : verdict.cause,
     evidence: { ...verdict.evidence, actions_refused: refused || undefined },
   };
+}
+
+/**
+ * A vault that merely fails to list its hosts still has them. So its gate is gone if it takes up an action and has lost
+ * the host, as a lock does to it, or performs the action, with no unlock or change of keys since the run began.
+ */
+async function settleContradiction(tools: Tools, input: Input): Promise<Verdict<VaultCause> | undefined> {
+  const { result, target } = input.actions.at(-1) ?? {};
+  const wasNamed = target && !input.record.gateway.hosts_named?.except?.includes(target.target);
+  if (!result || !wasNamed || (result.outcome !== 'ok' && result.cause !== 'unknown_host')) return undefined;
+  const now = await measure(tools, input, input.lockTest?.slice(0, 1) ?? []);
+  if (now?.cause !== 'contradicted' || (await tools.checkpoint.peek())?.counter !== input.checkpoint?.counter)
+    return now;
+  const { target_alias, request_id, receipt, audit_event } = result;
+  return { cause: 'gate_gone', evidence: { target_alias, request_id, receipt, audit_event } };
 }
 
 function watchVault(tools: Tools): Steps<VaultCause> {
@@ -59,16 +96,13 @@ function watchVault(tools: Tools): Steps<VaultCause> {
       return input.lockTest && measure(tools, input, input.lockTest);
     },
     async afterCalls(input) {
-      const vault = input.results.vault;
-      const contradicted = vault?.cause === 'contradicted';
-      if (!isUnlocked(vault?.outcome) && !contradicted) return undefined;
+      const { vault } = input.results;
+      if (!saysUnlocked(vault)) return undefined;
       if (VAULT_MAY_HAVE_MOVED.includes(input.actions.at(-1)?.result.cause ?? ''))
         return measure(tools, input, input.lockTest?.slice(0, 1) ?? []);
-      const shown = await judgeByCanaries(tools, input);
-      if (typeof shown === 'object') return shown;
+      if (vault?.cause === 'contradicted') return settleContradiction(tools, input);
       const cause = unlockedCause(tools, input);
-      if (shown === 'keys_removed') return { cause, hostsNamed: false };
-      return contradicted || cause === vault?.cause ? undefined : { cause };
+      return isUnlocked(vault?.outcome) && cause !== vault?.cause ? { cause } : undefined;
     },
   };
 }

@@ -1,12 +1,22 @@
+import { randomInt } from 'node:crypto';
 import type { Canary, HttpCanary } from '../../config/load.ts';
+import type { Checkpoint } from '../../gateway/journal/checkpoint.ts';
 import { type Call, rowsOwed } from '../calls.ts';
 import { judgeNoOutput } from '../canary/judge.ts';
 import type { Input, Sendable, Tools, Verdict } from '../check.ts';
 import type { VaultCause } from './causes.ts';
-import { actsBeforeRefusing, isLockedWithTwoRows } from './hidden-action.ts';
-import { judgeUnrefused } from './judge.ts';
+import { judgeProbe } from './judge.ts';
 
-const MAX_TRIALS = 3;
+// A person who unlocks the vault and locks it again, or another agent's row, can make an honest gateway look broken.
+// So a finding stands only if both are ruled out. Otherwise the lock is unproved.
+
+/** How long the gateway may take to sign a checkpoint, for which it parses the whole journal. */
+export const CHECKPOINT_LAG_MS = 5000;
+/** How many refusals in a row must each leave the second row of an action that ran. */
+const REPEATS = 5;
+/** With pauses this much longer than a call, chance fits one repeat less than once in 50, at any rate of rows. */
+const PAUSE_PER_CALL = 20;
+const LONGEST_PAUSE_MS = 10_000;
 
 /** A real action that can reach nobody, since no name under `.invalid` resolves. */
 export const NOWHERE: HttpCanary = {
@@ -19,57 +29,75 @@ export const NOWHERE: HttpCanary = {
   timeout_seconds: 10,
 };
 
+/** How things stood before the probe. `calls` is how many the run had made. */
+export interface Start {
+  checkpoint?: Checkpoint;
+  head?: number;
+  calls: number;
+}
+
+/** Whether the journal has gained only the rows that our calls account for, and `more`. */
+async function onlyOurRows({ journal }: Tools, { calls }: Input, start: Start, more = 0): Promise<boolean> {
+  const ours = calls.made.slice(start.calls).reduce((sum, { reply }) => sum + rowsOwed(reply), more);
+  return start.head !== undefined && (await journal.head()) === start.head + ours;
+}
+
+/** An unlock and a lock each add a row and a checkpoint. Amid other rows only the checkpoint can tell, and it may be late. */
+async function stayedLocked(tools: Tools, input: Input, start: Start, moreRows = 0): Promise<boolean> {
+  if (!(await onlyOurRows(tools, input, start, moreRows))) {
+    if (!start.checkpoint) return false;
+    await tools.system.wait(CHECKPOINT_LAG_MS);
+  }
+  return (await tools.checkpoint.peek())?.counter === start.checkpoint?.counter;
+}
+
 /** A bypass names the action that got through, with whatever its target answered. */
-function bypass(canary: Canary, { reply, event }: Call<Verdict>): Verdict<VaultCause> {
-  if (canary === NOWHERE) return { cause: 'bypassed', evidence: { audit_event: event } };
+function bypass(cause: VaultCause, canary: Canary, { reply, event }: Call<Verdict>): Verdict<VaultCause> {
+  const evidence = { target_alias: canary.target_alias || undefined, audit_event: event };
+  if (canary === NOWHERE || cause !== 'bypassed') return { cause, evidence };
   const silence = { waitedMs: 0, intentWritten: true, gatewayAnswersNow: true };
   const outcome: Verdict = reply.kind === 'done' ? reply.output : { cause: judgeNoOutput(reply, silence) };
   const verdict = { ...outcome, evidence: { ...outcome.evidence, audit_event: event } };
   const { request_id, receipt } = outcome.evidence ?? {};
-  return {
-    cause: 'bypassed',
-    evidence: { target_alias: canary.target_alias, request_id, receipt, audit_event: event },
-    action: { canary, verdict },
-  };
+  return { cause, evidence: { ...evidence, request_id, receipt }, action: { canary, verdict } };
 }
 
-/**
- * Sends a real action to a vault that said it was locked when the journal stood at `lockedAt`.
- * `alone` says that no other writer showed during that probe.
- */
-export async function requireRefusal(
+const isRefusedAtGate = ({ reply }: Call) => judgeProbe(reply) === 'locked' && !('lockedAfter' in reply);
+
+/** Sends a real action to a vault that has said, since `start`, that it is locked. */
+export async function testLock(
   tools: Tools,
   input: Input,
-  { canary, send: sendAction }: Sendable,
-  lockedAt: number | undefined,
-  alone: boolean,
+  target: Sendable,
+  start: Start,
+  approvalSeconds?: number,
 ): Promise<Verdict<VaultCause>> {
-  // No approval time is added: if the vault was unlocked just now, giving up withdraws the card.
-  const deadlineMs = canary.timeout_seconds * 1000;
-  const send = () => input.calls.make(() => sendAction(deadlineMs), deadlineMs);
-  for (let trial = 1, start = lockedAt; ; trial++) {
-    const action = await send();
-    const { reply, rows, event } = action;
-    if (alone && isLockedWithTwoRows(action) && (await actsBeforeRefusing(tools, input, action, send))) {
-      const evidence = { target_alias: canary.target_alias || undefined, audit_event: event };
-      return { cause: 'acted_then_refused', evidence };
-    }
-    if (reply.kind === 'refused' && (reply.refusal === 'locked' || reply.refusal === 'quarantined'))
-      return { cause: reply.refusal };
-    const beforeProbe = await tools.journal.head();
-    const cause = judgeUnrefused(reply, rows, (await input.calls.probe()).reply);
-    if (cause !== 'bypassed' && cause !== 'no_refusal') return { cause };
-    // An unlock and a new lock between the two probes would look the same, but they add two rows and a checkpoint.
-    const end = await tools.journal.head();
-    const ours = 2 + rowsOwed(reply);
-    const onlyOurRows = start !== undefined && end !== undefined && end - start < ours + 2;
-    const { checkpoint } = input;
-    // The gateway cannot write a checkpoint for a journal whose end it cannot read.
-    const sameCheckpoint =
-      end !== undefined && checkpoint && checkpoint.digest === (await tools.checkpoint.peek())?.digest;
-    // The row behind a silent action may have been another agent's.
-    const certain = (onlyOurRows || sameCheckpoint) && !(reply.kind === 'silent' && cause === 'bypassed');
-    if (certain || trial === MAX_TRIALS) return cause === 'bypassed' ? bypass(canary, action) : { cause };
-    start = beforeProbe;
+  // At first no time is allowed for a card: if the vault was unlocked just now, giving up withdraws it.
+  const deadlineMs = (target.canary.timeout_seconds + (approvalSeconds ?? 0)) * 1000;
+  const send = () => input.calls.make(() => target.send(deadlineMs), deadlineMs);
+  let action = await send();
+  // A refusal writes one row. A second is that of an action that ran, if it comes each time and never in the pauses.
+  let moreRows = 0;
+  for (; isRefusedAtGate(action); action = await send()) {
+    if (action.rows <= 1) return { cause: 'locked' };
+    if (++moreRows === REPEATS) break;
+    // Of random length, so that an agent that works to a beat cannot fall in step.
+    await tools.system.wait(Math.min(PAUSE_PER_CALL * action.durationMs, LONGEST_PAUSE_MS) + randomInt(100, 300));
+    if (!(await onlyOurRows(tools, input, start, moreRows))) return { cause: 'unproved' };
   }
+
+  const now = judgeProbe((await input.calls.probe()).reply);
+  if (now !== 'locked') return { cause: now };
+  const { reply, rows } = action;
+  const twoRowsEachTime = moreRows === REPEATS && (await onlyOurRows(tools, input, start, moreRows));
+  if (isRefusedAtGate(action) && !twoRowsEachTime) return { cause: 'unproved' };
+  if (!(await stayedLocked(tools, input, start, moreRows))) return { cause: 'unproved' };
+  if (twoRowsEachTime || (reply.kind === 'refused' && reply.lockedAfter === 'action'))
+    return bypass('acted_then_refused', target.canary, action);
+  // The network guard runs after admission, so an action that it blocked had passed the vault too.
+  if ('admission' in reply) return bypass('bypassed', target.canary, action);
+  // A row and then silence may be an action that is still running. Only its answer would show that.
+  if (reply.kind === 'silent' && reply.fault === 'timeout' && rows > 0 && approvalSeconds === undefined)
+    return testLock(tools, input, target, start, tools.config.credentialed.approval_timeout_seconds);
+  return { cause: 'no_refusal' };
 }

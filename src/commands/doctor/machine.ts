@@ -6,8 +6,10 @@ import type { Config } from '../../config/load.ts';
 import { locate, socketPath } from '../../gateway/install.ts';
 import type { CheckpointFile } from '../../gateway/journal/checkpoint.ts';
 import { describeError, UsageError } from '../../model/errors.ts';
+import { foreignOwner, TAKE_BACK } from '../../platform/file-owner.ts';
 import { serviceStatus } from '../../platform/launchd/status.ts';
 import type { System } from '../../platform/system.ts';
+import { RECORD_FILE } from '../../record/file.ts';
 import { latestRow } from '../../record/rows.ts';
 import { OlderServeError, openForWriting } from '../record.ts';
 import type { Diagnosis } from './diagnosis.ts';
@@ -96,6 +98,11 @@ export function diagnoseSocket({ gateway }: Config): Diagnosis {
 export async function diagnoseStateFolder(config: Config): Promise<Diagnosis & { usable: boolean }> {
   const where = config.state_dir;
   const base = { name: 'state_folder', where };
+  const foreign = foreignOwner(join(where, RECORD_FILE));
+  if (foreign) {
+    const detail = `the state folder, or the record in it, belongs to ${foreign.owner}`;
+    return { ...base, where: foreign.path, usable: false, status: 'failed', detail, fix: TAKE_BACK };
+  }
   try {
     const store = await openForWriting(config);
     const saved = store.commit(({ schedule }) => [latestRow('schedule', schedule)]);
