@@ -1,7 +1,7 @@
 import type { Alert, ExporterFact } from '../alerting/alert.ts';
 import { alertForFact, alertForResult, alertNamed } from '../alerting/lookup.ts';
 import { CRASH_LOOP } from '../alerting/table.ts';
-import { needsUnlock } from '../checks/registry.ts';
+import { isCredentialed, needsUnlock } from '../checks/registry.ts';
 import type { Config } from '../config/load.ts';
 import type { Incident } from '../model/incident.ts';
 import { type AlertCount, alertKey, type LocalAlert } from '../model/notices.ts';
@@ -31,7 +31,7 @@ export function alertOfIncident({ id, kind, cause, target_alias: canary, time }:
 }
 
 /** Whether an alert has held for as long as its grace. A server's rule makes the same comparison. */
-export function isPastGrace({ alert, seconds }: AlertCount, config?: Config): boolean {
+export function isPastGrace({ alert, seconds }: Pick<AlertCount, 'alert' | 'seconds'>, config?: Config): boolean {
   return seconds >= (config?.notify.grace_seconds?.[alert] ?? alertNamed(alert).graceSeconds);
 }
 
@@ -50,15 +50,28 @@ function alertOfRow({ check, alias, result, sinceMs }: Control, nowMs: number): 
   return { alert: alert.name, class: alert.class, labels, cause: result.cause, startsMs: sinceMs ?? nowMs };
 }
 
+function rowOf({ labels }: LocalAlert, rows: Control[]): Control | undefined {
+  return rows.find(({ check, alias }) => check === labels.check && alias === labels.canary);
+}
+
 /** Whether an alert whose cause is no longer seen has been disproved. A fault that is only hidden has not. */
-function isDisproved({ trigger, class: alertClass }: Alert, { labels }: LocalAlert, rows: Control[], restarts: number) {
+function isDisproved({ trigger, class: alertClass }: Alert, alert: LocalAlert, rows: Control[], restarts: number) {
   if (trigger.on === 'exporter') return trigger.fact !== 'crash_loop' || restarts === 0;
-  const row = rows.find(({ check, alias }) => check === labels.check && alias === labels.canary);
+  const row = rowOf(alert, rows);
   if (!row?.proof || alertClass === 'security') return true;
   if (trigger.on === 'canary' && trigger.state === 'review-required') return row.result?.severity_class !== 'security';
   // A locked vault shows that it answers and refuses, but hides whether it would still turn down a canary.
   const hidden = row.check === 'vault' && alertClass === 'configuration' && !isUnlocked(row.state);
   return row.result !== undefined && !isFailing(row.result.severity_class) && !hidden;
+}
+
+/** While the schedule may ask nobody, it cannot see an outage end. So one that was seen only briefly does not age. */
+function awaitsRetry(alert: LocalAlert, rows: Control[], config: Config, { schedule }: RecordState): boolean {
+  const row = rowOf(alert, rows);
+  if (!row || !isCredentialed(row.check) || alert.class !== 'availability') return false;
+  const seconds = ((row.lastRunMs ?? 0) - alert.startsMs) / 1000;
+  const scheduled = config.credentialed.every_seconds !== undefined;
+  return scheduled && schedule.waits_for_unlock && !isPastGrace({ ...alert, seconds }, config);
 }
 
 /** Each alert that holds, and each that has a count left from when it did. */
@@ -103,7 +116,8 @@ export function assessAlerts(config: Config, record: RecordState, now: Situation
     const cause =
       old && alert.class === 'availability' && isPastGrace(old) && !old.recoveredSeconds ? old.cause : alert.cause;
     const { seconds = 0, startsMs } = old ?? { ...alert, seconds: 0 };
-    const status = waitsForUnlock && !unlocked ? 'paused' : 'counting';
+    const paused = (waitsForUnlock && !unlocked) || awaitsRetry(alert, now.rows, config, record);
+    const status = paused ? 'paused' : 'counting';
     counts.set(alertKey(alert), { ...alert, cause, startsMs, seconds, recoveredSeconds: 0, status });
   }
   const holding = [...counts.values()].filter(holds).map(({ alert }) => alert);

@@ -57,11 +57,12 @@ export function countTime(
     const elapsedMs = nowMs - last.to;
     const slept = clock?.sleeps !== sleeps || last.checks === 'asleep';
     const clockJumped = elapsedMs < 0 || (!slept && elapsedMs > passed * 1000 + CLOCK_SLACK_MS);
-    const watched = clock?.process === process && clock.freezes === freezes && !clockJumped;
+    const ranOn = clock?.process === process && clock.freezes === freezes;
+    const watched = ranOn && !clockJumped;
     const meanwhile = watched ? (slept ? 'asleep' : last.checks) : undefined;
     for (const [check, { proof }] of Object.entries(meanwhile === 'asleep' ? {} : (meanwhile ?? states))) {
       const counted = { proved: 0, unproved: 0, failing: 0, ...by_proof[check] };
-      counted[watched ? proof : 'unproved'] += Math.max(0, elapsedMs) / 1000;
+      counted[watched ? proof : 'unproved'] += ranOn && clockJumped ? passed : Math.max(0, elapsedMs) / 1000;
       by_proof[check] = counted;
     }
     // The last segment, the time since it and this moment are joined wherever they are alike.

@@ -16,11 +16,8 @@ import { startLoop } from '../runner/loop.ts';
 import { Resident } from '../runner/resident.ts';
 import { describeFault } from './fault.ts';
 import { inPackage, type ServeOptions } from './options.ts';
-import { openForWriting, takeOver } from './record.ts';
+import { openForWriting } from './record.ts';
 import { Reloader, type ReloadTarget } from './reloader.ts';
-
-/** Waiting for another process to finish its write holds up scrapes. */
-const BUSY_MS = 200;
 
 export interface Exporter {
   url: string;
@@ -39,7 +36,7 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   const reloader = new Reloader(options);
   const { config, web } = await reloader.start();
   const log = createLog(options['log.level']);
-  const store = await openForWriting(config, BUSY_MS);
+  const store = await openForWriting(config, 'serve');
   const runtime = createRuntime(store, createSystem(new AbortController().signal));
   const dispatcher = new Dispatcher({
     runtime,
@@ -79,7 +76,6 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
       `another serve is using the state folder ${config.state_dir}; stop it, or set another state_dir`,
     );
   }
-  takeOver(store);
   for (const url of server.urls) log.info({ url, version: manifest.version }, 'listening');
   for (const warning of config.warnings) log.warn({}, warning);
   const reloadTarget: ReloadTarget = {

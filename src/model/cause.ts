@@ -20,8 +20,6 @@ export interface Cause<State extends string = string> {
   notRun?: true;
   /** Measured, but too little to mend an earlier failure. */
   inconclusive?: true;
-  /** Proves the control although its class is not `none`. */
-  proves?: true;
   /** Another result of the same class explains a run better. */
   secondary?: true;
 }

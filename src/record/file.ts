@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../model/errors.ts';
 import { identityOf, lookAt, stampOf } from '../platform/file-stamp.ts';
@@ -35,7 +35,7 @@ export interface Contents {
   lost: string[];
   /** Of any row, in the history too. */
   newestStamp: number;
-  /** The stamp of the latest finding that was ever stored here. */
+  /** The stamp of the latest finding that was ever made here. */
   findingStamp: number;
 }
 
@@ -82,6 +82,7 @@ export class RecordFile {
   /** Returns nothing while nobody else has touched the file. It creates nothing. */
   read(): Contents | undefined {
     if (this.stamp === stampOf(lookAt(this.path)) && !this.#othersWrote()) return undefined;
+    this.stamp = '';
     // The marker is written after the record, so it must be read before it.
     const marker = existsSync(this.#marker) ? Number(readFileSync(this.#marker, 'utf8')) || 0 : undefined;
     const look = lookAt(this.path);
@@ -113,19 +114,7 @@ export class RecordFile {
    * `useReserve`, it fails where the reserve cannot be made whole.
    */
   write(rows: Packed[], useReserve: boolean, then?: (db: Sqlite) => void): 'stored' | 'changed' {
-    if (this.format === 'damaged') {
-      if (this.stamp !== stampOf(lookAt(this.path))) return 'changed';
-      this.#setAside();
-    }
-    touch(this.path);
-    const db = this.#open?.db ?? this.#connect();
-    if (!db) return 'changed';
-    // A write-ahead log would make even a reader write, and a journal that stays keeps its space.
-    // On macOS only fullfsync reaches the disk itself.
-    db.exec(`PRAGMA page_size = 8192; PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = ${RESERVE_BYTES.journal};
-      PRAGMA secure_delete = OFF; PRAGMA fullfsync = ON`);
-    const outcome = db.transaction('IMMEDIATE', () => {
-      if (formatOf(db) !== this.format || (this.format !== 0 && this.#othersWrote())) return 'changed';
+    const fill = (db: Sqlite) => {
       if (this.format === 2) dropFormat2(db, this.#folder);
       if (this.format !== RECORD_FORMAT) createTables(db);
       if (useReserve) db.run('DELETE FROM reserve');
@@ -134,27 +123,25 @@ export class RecordFile {
       if (this.#rescued) putRows(db, readableRows(this.#rescued));
       putRows(db, rows);
       then?.(db);
-      if (this.#open) this.#open.version = versionOf(db);
-      return 'stored';
-    });
-    if (outcome === 'changed') return outcome;
+    };
+    if (!(this.format === 'damaged' ? this.#replace(fill) : this.#update(fill))) return 'changed';
     this.#dropRescued();
     [this.stamp, this.format] = [stampOf(lookAt(this.path)), RECORD_FORMAT];
-    return outcome;
+    return 'stored';
   }
 
-  /** Call after a write. What fails here is tried again after the next. */
-  mark(findingStamp: number | undefined): void {
+  /** Call after a write, and for an incident that could not be written. What fails here is tried again after the next. */
+  mark(findingStamp: number): void {
     try {
       // In place and of one length, so that it needs no new space.
       const exists = existsSync(this.#marker);
       if (findingStamp || !exists)
-        writeFileSync(this.#marker, String(findingStamp ?? 0).padStart(16), { flag: exists ? 'r+' : 'w', mode: 0o600 });
+        writeFileSync(this.#marker, String(findingStamp).padStart(16), { flag: exists ? 'r+' : 'w', mode: 0o600 });
       const journal = `${this.path}-journal`;
       const missing = RESERVE_BYTES.journal - statSync(journal).size;
       if (missing > 0) appendFileSync(journal, Buffer.alloc(missing));
     } catch {
-      // The rows are stored.
+      // The write's own outcome is what counts.
     }
   }
 
@@ -167,6 +154,39 @@ export class RecordFile {
   #dropRescued(): void {
     this.#rescued?.close();
     [this.#rescued, this.#isOlderFormat] = [undefined, false];
+  }
+
+  #update(fill: (db: Sqlite) => void): boolean {
+    touch(this.path);
+    const db = this.#open?.db ?? this.#connect();
+    if (!db) return false;
+    return writing(db, () => {
+      if (formatOf(db) !== this.format || (this.format !== 0 && this.#othersWrote())) return false;
+      fill(db);
+      if (this.#open) this.#open.version = versionOf(db);
+      return true;
+    });
+  }
+
+  /** The damaged file keeps its place until a sound one is whole, so that a kill or a full disk loses no more of it. */
+  #replace(fill: (db: Sqlite) => void): boolean {
+    const [next, aside] = [`${this.path}.new-${process.pid}`, `${this.path}.damaged-${Date.now()}`];
+    touch(next);
+    const db = new Sqlite(next, 0);
+    try {
+      writing(db, () => fill(db));
+      if (this.stamp !== stampOf(lookAt(this.path))) return false;
+      for (const suffix of ['-journal', '']) {
+        if (existsSync(this.path + suffix)) renameSync(this.path + suffix, aside + suffix);
+        renameSync(next + suffix, this.path + suffix);
+      }
+    } finally {
+      db.close();
+      for (const suffix of ['-journal', '']) rmSync(next + suffix, { force: true });
+    }
+    const sound = this.#connect();
+    if (this.#open) this.#open.version = sound && versionOf(sound);
+    return true;
   }
 
   #othersWrote(): boolean {
@@ -228,19 +248,18 @@ export class RecordFile {
     this.#rescued = db;
     db.transaction('DEFERRED', () => putRows(db, rows));
   }
-
-  #setAside(): void {
-    touch(this.#marker);
-    const aside = `${this.path}.damaged-${Date.now()}`;
-    for (const suffix of ['-journal', ''])
-      if (existsSync(this.path + suffix)) renameSync(this.path + suffix, aside + suffix);
-    this.#open?.db.close();
-    [this.#open, this.format] = [undefined, 0];
-  }
 }
 
 /** `standing` is there if it comes from the file itself. */
 type Found = Pick<Contents, 'lost'> & { format: RecordFile['format']; standing?: Row[]; newestStamp?: number };
+
+function writing<T>(db: Sqlite, work: () => T): T {
+  // A write-ahead log would make even a reader write, and a journal that stays keeps its space.
+  // On macOS only fullfsync reaches the disk itself.
+  db.exec(`PRAGMA page_size = 8192; PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = ${RESERVE_BYTES.journal};
+    PRAGMA secure_delete = OFF; PRAGMA fullfsync = ON`);
+  return db.transaction('IMMEDIATE', work);
+}
 
 function formatOf(db: Sqlite): number {
   return db.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;

@@ -63,8 +63,9 @@ function readingsIn({ checks }: z.infer<typeof statusFile>): Reading[] {
   });
 }
 
-/** When a process of that release last measured anything here. */
-export function lastRunOfFormat1(folder: string): number {
+/** When a `serve` of that release may last have measured here. Only `serve` wrote a timeline. */
+export function lastCycleOfFormat1(folder: string): number {
+  if (!existsSync(join(folder, 'timeline.json'))) return 0;
   return read(join(folder, 'status.json'), statusFile)?.checks.app?.last_run_ms ?? 0;
 }
 

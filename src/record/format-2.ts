@@ -127,8 +127,13 @@ function* presentRows({ parts, incidents }: OldRecord, nowMs: number): Generator
   }
   // One set of conditions stood for the whole credentialed lane. The other lane's passes are measured again.
   const run = schedule?.concluded ?? schedule?.oldest_pass;
-  for (const reading of parts.status ?? [])
-    yield rows.readingRow({ ...reading, conditions: run && { ...run, baseline: baseline?.id ?? '' } });
+  const readings = parts.status ?? [];
+  const lastActionMs = Math.max(...readings.map(({ alias, last_run_ms }) => (alias && last_run_ms) || 0));
+  for (const reading of readings) {
+    // What that run did not get to prove, such as the approval rule when every action was refused, is older.
+    const isOfRun = run && (reading.alias || (reading.last_run_ms ?? 0) >= lastActionMs);
+    yield rows.readingRow({ ...reading, conditions: isOfRun ? { ...run, baseline: baseline?.id ?? '' } : undefined });
+  }
   yield rows.latestRow('gateway', { version: schedule?.seen ?? {}, hosts_named: schedule?.hosts_named });
   yield rows.latestRow('schedule', { waits_for_unlock: Boolean(schedule?.held) });
   yield rows.latestRow('app', {

@@ -74,8 +74,9 @@ export class Upkeep {
     const { clock_ms = 0, trusted_ms = record.identity.created_ms } = record.retention;
     if (Math.abs(nowMs - clock_ms) < EVERY_MS || store.failure) return;
     // Twice the time that has passed, so that it catches up after a holiday.
-    const trusted = Math.min(nowMs, trusted_ms + Math.min(2 * Math.abs(nowMs - clock_ms), LONGEST_STEP_MS));
-    const beforeMs = trusted - keepDays * DAY_MS;
+    const reached = Math.min(nowMs, trusted_ms + Math.min(2 * Math.abs(nowMs - clock_ms), LONGEST_STEP_MS));
+    const beforeMs = reached - keepDays * DAY_MS;
+    const trusted = Math.max(trusted_ms, reached);
     let removed: number[] = [];
     const stored = store.commit(
       () => [latestRow('retention', { clock_ms: nowMs, trusted_ms: trusted }), ...expiredFacts(store, beforeMs)],

@@ -96,8 +96,8 @@ export function pinRow(body: Bodies['pin'], timeMs: number): NewRow {
 }
 
 /** Only a run that `serve` made by itself, in a `cycle`, is ever removed before its time. */
-export function runRow(body: Report, inCycle: boolean): NewRow {
-  const tags = [body.lane, body.severity_class, ...(inCycle ? ['cycle'] : [])].join(' ');
+export function runRow(body: Report, byItself: boolean): NewRow {
+  const tags = [body.lane, body.severity_class, ...(byItself ? ['cycle'] : [])].join(' ');
   return { id: `run ${body.run_id}`, kind: 'run', body, timeMs: Date.parse(body.time), tags };
 }
 

@@ -1,7 +1,9 @@
 import { DatabaseSync } from '@photostructure/sqlite';
-import { describeError, errorCode } from '../model/errors.ts';
+import { describeError, errorCode, UsageError } from '../model/errors.ts';
 
 type Value = string | number | Uint8Array | null;
+
+const MAX_ROW_ID = 2 ** 40;
 
 /** A connection that prepares each statement once. */
 export class Sqlite {
@@ -47,19 +49,20 @@ export class Sqlite {
     if (this.#db.isTransaction) this.exec('ROLLBACK');
   }
 
-  /** A table's rows from both ends, as far as any damage. One at a time, since a query that meets a bad page returns none. */
+  /** A table's rows, around any damage. One at a time, since a query that meets a bad page returns none. */
   *readable<Row>(table: string): Generator<Row & { row_id: number }> {
-    let [low, high] = [Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER];
-    for (const order of ['ASC', 'DESC']) {
-      const sql = `SELECT rowid AS row_id, * FROM ${table} WHERE rowid ${order === 'ASC' ? '>' : '<'} ? ORDER BY rowid ${order} LIMIT 1`;
-      for (;;) {
-        const row = this.#getUnlessDamaged<Row & { row_id: number }>(sql, order === 'ASC' ? low : high);
-        // A damaged tree can lead back to a row that was read before.
-        if (!row || row.row_id <= low || row.row_id >= high) break;
-        if (order === 'ASC') low = row.row_id;
-        else high = row.row_id;
-        yield row;
-      }
+    const beyond = (rowId: number, direction: '>' | '<') => {
+      const sql = `SELECT rowid AS row_id, * FROM ${table} WHERE rowid ${direction} ? ORDER BY rowid ${direction === '>' ? 'ASC' : 'DESC'} LIMIT 1`;
+      const row = this.#getUnlessDamaged<Row & { row_id: number }>(sql, rowId);
+      // A damaged tree can lead back to a row that was read before.
+      return row && (direction === '>' ? row.row_id > rowId : row.row_id < rowId) ? row : undefined;
+    };
+    // Where no next row can be read, it looks ever further ahead, and reads back from what it finds there.
+    for (let [last, gap] = [0, 0]; ; ) {
+      const ahead = gap < MAX_ROW_ID ? beyond(last + gap, '>') : beyond(MAX_ROW_ID, '<');
+      for (let row = ahead; row && row.row_id > last; row = gap > 0 ? beyond(row.row_id, '<') : undefined) yield row;
+      if (gap === MAX_ROW_ID) return;
+      [last, gap] = ahead ? [ahead.row_id, 0] : [last, Math.min(MAX_ROW_ID, Math.ceil(1.25 * gap) + 1)];
     }
   }
 
@@ -110,6 +113,7 @@ export function busy(): Error {
 
 /** Words for a failure of SQLite or of the file system. */
 export function describeStoreFault(error: unknown): string {
+  if (error instanceof UsageError) return error.message;
   if (sqliteMessage(error) === undefined) return describeError(error);
   const fault = faultOf(error);
   return fault ? FAULTS[fault].words : 'SQLite cannot use the file; check its owner and mode, and the free disk space';

@@ -3,7 +3,7 @@ import { UsageError } from '../model/errors.ts';
 import type { RecordState } from '../model/record.ts';
 import { type Contents, EVERYTHING, RecordFile } from './file.ts';
 import { History } from './history.ts';
-import { eventRow, isStanding, lossRows, MEASURED, type NewRow, type Row } from './rows.ts';
+import { eventRow, isStanding, latestRow, lossRows, MEASURED, type NewRow, type Row } from './rows.ts';
 import { describeStoreFault, faultOf, type Sqlite } from './sqlite.ts';
 import { stateOf } from './state.ts';
 import { findRow, type Packed, pack, unpack } from './tables.ts';
@@ -25,7 +25,11 @@ export interface StoreOptions {
   nowMs(): number;
   /** How long to wait for another process. The wait blocks this one. */
   busyMs: number;
+  /** How long a `commit` goes on waiting. An `add` never does, since a run that stalls cannot trust its timeouts. */
+  commitWaitMs?: number;
 }
+
+const newestOf = (rows: Row[]) => Math.max(0, ...rows.map(({ stamp }) => stamp));
 
 /**
  * The record: the rows in the file, joined with those that this process has seen or made. A row that the file lacks,
@@ -42,6 +46,7 @@ export class RecordStore {
   /** Every row that was there before this process has a stamp up to this one. */
   stampAtOpen = 0;
   readonly #nowMs: () => number;
+  readonly #commitWaitMs: number;
   readonly #newIdentity: RecordState['identity'];
   #standing = new Map<string, Row>();
   readonly #unsaved = new Map<string, Row>();
@@ -51,10 +56,11 @@ export class RecordStore {
   #stamp = 0;
   #busySinceMs?: number;
 
-  constructor(folder: string, { nowMs, busyMs }: StoreOptions) {
+  constructor(folder: string, { nowMs, busyMs, commitWaitMs = 0 }: StoreOptions) {
     this.folder = folder;
     this.file = new RecordFile(folder, busyMs);
     this.#nowMs = nowMs;
+    this.#commitWaitMs = commitWaitMs;
     this.#newIdentity = { id: randomUUID(), created_ms: nowMs() };
     for (let waitedMs = 0; !this.file.stamp; waitedMs += busyMs) {
       try {
@@ -80,7 +86,7 @@ export class RecordStore {
     try {
       this.#refresh();
     } catch {
-      // A failure that may pass, as when descriptors run out, says nothing about the content.
+      // A failure that may pass, as when descriptors run out, says nothing about the content. A write meets it again.
     }
     return this.#present();
   }
@@ -92,7 +98,14 @@ export class RecordStore {
 
   /** Stores the rows or else drops them, and tells which. `then` runs in the same transaction. */
   commit(change: Change, then?: (db: Sqlite) => void): boolean {
-    return this.#write(change, 'drop', then).stored;
+    const untilMs = performance.now() + this.#commitWaitMs;
+    for (;;) {
+      const { stored } = this.#write(change, 'drop', then);
+      if (stored || this.failure || this.#commitWaitMs === 0) return stored;
+      if (performance.now() >= untilMs) break;
+    }
+    this.#markUnstored([...this.#unsaved.values()]);
+    return false;
   }
 
   /** Stores all that waits, and tells whether it could. */
@@ -156,22 +169,33 @@ export class RecordStore {
     this.#standing = new Map(standing.map((row) => [row.id, row]));
     this.#state = undefined;
     const { db } = this.file;
-    const isMissing = ({ id, stamp }: Row) =>
-      ((this.#standing.get(id) ?? (db && findRow(db, id)))?.stamp ?? -1) < stamp;
+    const nowMs = this.#nowMs();
+    const isMissing = ({ id, kind, stamp, timeMs, evidence }: Row) => {
+      const theirs = this.#standing.get(id);
+      // Stamps only count once a clock has been ahead, and so cannot tell which of two processes measured later.
+      const waits = kind === 'reading' && !evidence && this.#unsaved.has(id);
+      if (waits && theirs && timeMs < theirs.timeMs && theirs.timeMs <= nowMs) return false;
+      return ((theirs ?? (db && findRow(db, id)))?.stamp ?? -1) < stamp;
+    };
     const missing = known.filter(isMissing);
     const putBack = missing.some(({ id }) => !this.#unsaved.has(id)) || (source === 'rescue' && standing.length > 0);
     for (const { id } of known) if (!missing.some((row) => row.id === id)) this.#unsaved.delete(id);
     this.#take(missing.map((row) => (this.#unsaved.has(row.id) ? row : { ...row, evidence: true })));
-    const newest = Math.max(0, ...[...this.#standing.values()].map(({ stamp }) => stamp));
+    const newest = newestOf([...this.#standing.values()]);
     this.#stamp = Math.max(this.#stamp, newest, findingStamp, newestStamp);
     this.stampAtOpen ||= Math.max(this.#stamp, this.#newIdentity.created_ms - 1);
 
+    const lacksFinding = newest < findingStamp;
     // What this process already knew is not lost with the file.
-    const gone = newest < findingStamp ? EVERYTHING : knewRecord && lost === EVERYTHING ? ['history'] : lost;
+    const presentIsKnown = knewRecord && lost === EVERYTHING;
+    const gone = lacksFinding ? EVERYTHING : presentIsKnown ? ['history'] : lost;
     if (this.#remembered && (putBack || gone.length > 0)) Object.assign(this.#remembered, { lost: true, lastRowId: 0 });
-    const [record, nowMs] = [this.#present(), this.#nowMs()];
+    const record = this.#present();
     if (gone.length > 0) this.#take(this.#stamped(lossRows(record, gone, [this.file.stamp, findingStamp], nowMs)));
     else if (putBack) this.#take(this.#stamped([eventRow(record.baseline, nowMs, { type: 'record_restored' })]));
+    // So the migration is marked like a finding, and a copy from before it is known to be an older one.
+    if (source === 'older format')
+      this.#take(this.#stamped([{ ...latestRow('lost', this.#present().lost), finding: true }]));
   }
 
   /** Rows that are written with evidence are evidence too, so an incident is never without its run. */
@@ -212,6 +236,7 @@ export class RecordStore {
       const waits = ifUnstored === 'hold' && rows.every(({ kind, evidence }) => MEASURED.includes(kind) && !evidence);
       const outcome = waits ? 'unstored' : this.#store(rows, then);
       if (outcome === 'changed' && tries < MAX_TRIES) continue;
+      if (outcome === 'changed') this.failure = 'it keeps changing';
       const stored = outcome === 'stored';
       if (stored || ifUnstored === 'hold') this.#take(rows, stored);
       if (rows.some(({ kind }) => kind === 'incident_opened')) this.onIncident();
@@ -242,21 +267,32 @@ export class RecordStore {
         this.failure = describeStoreFault(error);
       if (fault === 'busy') return 'unstored';
     }
+    const evidence = all.filter((row) => row.evidence);
     try {
-      const evidence = all.filter((row) => row.evidence);
-      const outcome = evidence.length > 0 ? this.#transact(evidence, [], true) : 'unstored';
-      return outcome === 'stored' && !(rows.length > 0 && rows.every((row) => row.evidence)) ? 'unstored' : outcome;
+      if (evidence.length > 0 && this.#transact(evidence, [], true) === 'changed') return 'changed';
+      return rows.length > 0 && rows.every((row) => row.evidence) ? 'stored' : 'unstored';
     } catch {
+      this.#markUnstored(all);
       return 'unstored';
     }
   }
 
+  /** If this process ends now, the next one at least knows that an incident is missing. */
+  #markUnstored(rows: Row[]): void {
+    const stamp = newestOf(rows.filter(({ kind }) => kind === 'incident_opened'));
+    if (stamp > 0) this.file.mark(stamp);
+  }
+
   #transact(rows: Row[], putBack: Packed[], useReserve: boolean, then?: (db: Sqlite) => void) {
+    // Nothing is written over a file that could not be read.
+    if (!this.file.stamp) {
+      this.#refresh();
+      return 'changed';
+    }
     if (this.file.write([...putBack, ...rows.map(pack)], useReserve, then) === 'changed') return 'changed';
     for (const { id } of rows) this.#unsaved.delete(id);
     this.#source = 'file';
-    const findings = rows.filter(({ finding }) => finding);
-    this.file.mark(findings.length > 0 ? Math.max(...findings.map(({ stamp }) => stamp)) : undefined);
+    this.file.mark(newestOf(rows.filter(({ finding }) => finding)));
     return 'stored';
   }
 }

@@ -40,7 +40,7 @@ export interface RunSoFar {
   conditionsOf(check: string, record: RecordState): Conditions;
   /** Whether the report is worth keeping even if nothing changed. */
   keep: boolean;
-  inCycle: boolean;
+  byItself: boolean;
 }
 
 const isCurrent = (pass: JournalPass, { id, epoch }: Baseline) => pass.baseline === id && pass.epoch === epoch;
@@ -178,6 +178,6 @@ export function rowsOfRun(record: RecordState, run: RunSoFar): rows.NewRow[] {
   const full = withIncidents(report, open);
   if (report.lane === 'credentialed')
     facts.push(rows.eventRow(baseline, timeMs, { type: 'credentialed_run', report: full }, rows.idOf(32, run_id)));
-  if (run.keep || facts.length > 0) facts.push(rows.runRow(full, run.inCycle));
+  if (run.keep || facts.length > 0) facts.push(rows.runRow(full, run.byItself));
   return [...readings, ...(baseline === record.baseline ? [] : rows.witnessRows(baseline.id, baseline)), ...facts];
 }

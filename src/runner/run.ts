@@ -160,7 +160,7 @@ export class Run {
       ...(isCredentialed(check) && { ...this.gateway, baseline: this.#baselineId }),
     });
     const { measurements } = this.#unstored;
-    const inCycle = this.options.startedBy !== 'person';
+    const byItself = this.options.startedBy !== 'person';
     const soFar = {
       timeMs,
       report,
@@ -168,7 +168,7 @@ export class Run {
       confirmed: [...this.confirmed],
       conditionsOf,
       keep: this.#keep,
-      inCycle,
+      byItself,
     };
     const rows = store.add((record) => [...this.#latestRows(record, timeMs, schedule), ...rowsOfRun(record, soFar)]);
     this.#unstored = { measurements: [], learned: [] };

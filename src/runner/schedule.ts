@@ -1,3 +1,4 @@
+import { isPastGrace } from '../assess/alerts.ts';
 import { callsForFullRun, dueReasons } from '../assess/conditions.ts';
 import { reviewNeeded } from '../assess/pins.ts';
 import type { Action } from '../checks/check.ts';
@@ -31,13 +32,21 @@ export function afterActions(
 
 const isUnavailable = (reading?: Reading) => reading?.result?.severity_class === 'availability';
 
-/** Whether one of the unavailable targets has waited out its backoff, which doubles with each failure. */
+/** Whether an unavailable target has waited out its backoff, which doubles with each failure, or is about to alert. */
 function isTimeToRetry(config: Config, record: RecordState, nowMs: number): boolean {
   const first = Math.min(4 * config.unattended.interval_seconds, LONGEST_FIRST_RETRY_SECONDS);
   return actionsOf(config).some(({ check, target }) => {
     const reading = findReading(record, check, target);
     if (!isUnavailable(reading) || (target && reviewNeeded(target, config, record))) return false;
-    return Math.abs(nowMs - (reading?.last_run_ms ?? 0)) >= first * 1000 * 2 ** ((reading?.failed_runs ?? 1) - 1);
+    const isAboutToAlert = record.time.alerts.some(
+      (count) =>
+        count.labels.check === check &&
+        count.labels.canary === target?.target_alias &&
+        !isPastGrace(count, config) &&
+        isPastGrace({ ...count, seconds: count.seconds + first / 2 }, config),
+    );
+    const backoff = isAboutToAlert ? first / 2 : first * 2 ** ((reading?.failed_runs ?? 1) - 1);
+    return Math.abs(nowMs - (reading?.last_run_ms ?? 0)) >= backoff * 1000;
   });
 }
 

@@ -147,7 +147,6 @@ test('after a bypass the vault fails until a person accepts, whatever it answers
 test.each([
   ['frozen', (rig) => rig.freeze(600), 600],
   ['stopped', (rig) => [rig.resident.stop(), rig.freeze(600), rig.restartExporter({ killed: true })], 600],
-  ['under a clock that was set forward', (rig) => Object.assign(rig.mac, { stepMs: 600_000 }), 600],
   ['asleep', (rig) => rig.sleep(600), 0],
   [
     'asleep on a Mac, where every clock runs on',
@@ -170,4 +169,12 @@ test.each([
     const counted = metrics[`check_seconds_total{check="app",proof="${proof}"}`];
     expect([Math.round(counted), Math.round(shares[proof] / 1000)]).toEqual([seconds, seconds]);
   }
+});
+
+test('a clock that is two years ahead for a moment adds only that moment to the counters', async () => {
+  const rig = await rigged({ canaries: false });
+  await rig.resident.cycle();
+  for (const stepMs of [0, 730 * 86_400_000, 0]) await rig.run(30, () => Object.assign(rig.mac, { stepMs }));
+  const counted = Object.values(rig.runtime.store.read().time.by_proof.app);
+  expect(Math.round(counted.reduce((sum, seconds) => sum + seconds))).toBe(90);
 });

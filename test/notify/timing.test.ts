@@ -206,3 +206,21 @@ test.each([
   expect(rig.receiver.bodies).toHaveLength(sizes.length);
   expect(rig.receiver.bodies.at(-1).text).toMatch(/The same goes for .*\w2, \w+3\./);
 });
+
+test.each([
+  ['nine minutes', 510, 'session', []],
+  ['four minutes, with nobody to approve the retry', 240, 'per-call', []],
+  ['a quarter of an hour', 900, 'session', ['firing CanaryUnavailable', 'resolved CanaryUnavailable']],
+])('a canary that is out of reach for %s at a scheduled run', async (_, seconds, approval, told) => {
+  const credentialed = { every_seconds: 3600, approval, approval_timeout_seconds: 1 };
+  const rig = await startNotifyingRig({ credentialed, checks: { ssh_canary: undefined } });
+  const reason = 'A server with the specified hostname could not be found.';
+  const result = { ok: false, error_code: 'SALLYPORT_UPSTREAM_DOWN', reason };
+  rig.set({ perCall: approval === 'per-call', faults: { result } });
+  rig.engine.step('unlock');
+  while (rig.states().http !== 'failed') await rig.run(30);
+  await rig.run(seconds);
+  rig.set({ faults: {}, ...(approval === 'per-call' && { person: 'away' }) });
+  await rig.run(1200);
+  expect(await rig.told()).toEqual(told);
+});

@@ -103,18 +103,23 @@ test('what was damaged or lost in format 1 is still reported', async () => {
   });
 });
 
-test('an old serve that goes on writing is named, and the new one takes over what it found, undoing no acceptance', async () => {
+test('it is not migrated under an old serve that still writes, and is never read again once it has been', async () => {
   const world = await upgradedWorld();
-  expect((await world.cli(['accept', '--yes'])).stderr).toBe('');
   const [{ incidents }, status] = [stored('incidents.json'), stored('status.json')];
   const late = { ...incidents[1], id: 'late', kind: 'ssh_unfenced', time: new Date().toISOString() };
   status.checks.app.last_run_ms = Date.now();
   writeFileSync(join(world.stateDir, 'status.json'), JSON.stringify(status));
+  writeFileSync(join(world.stateDir, 'timeline.json'), JSON.stringify({ format: 1, stretches: [] }));
+  const refused = await world.cli(['check']);
+  expect([refused.code, existsSync(world.recordFile)]).toEqual([64, false]);
+  expect(refused.stderr).toMatch(/older release of serve.*restart it/);
   writeFileSync(join(world.stateDir, 'incidents.json'), JSON.stringify({ format: 1, incidents: [...incidents, late] }));
-  for (const command of ['check', 'status'])
-    expect((await world.cli([command])).stderr).toMatch(/still release 0.1.0; restart it/);
   await (await world.serve()).stop();
-  expect(await world.check()).toMatchObject({ stderr: '', report: { incidents: ['ssh_unfenced'], audit: 'verified' } });
+  expect((await world.check()).report.incidents).toEqual(['vault_bypassed', 'ssh_unfenced']);
+  await world.cli(['accept', '--yes']);
+  world.sql("DELETE FROM history WHERE kind = 'record_migrated'");
+  await (await world.serve()).stop();
+  expect(await world.check()).toMatchObject({ stderr: '', report: { incidents: [], audit: 'verified' } });
 });
 
 test('a kill at any moment of the migration loses nothing', async () => {

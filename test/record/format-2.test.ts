@@ -1,8 +1,11 @@
+import { hash } from 'node:crypto';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { findReading } from '../../src/model/record.ts';
 import { receiptDigest } from '../../src/model/result.ts';
 import { ServeLock } from '../../src/record/serve-lock.ts';
+import { Sqlite } from '../../src/record/sqlite.ts';
 import { startReceiver } from '../notify/support.ts';
 import { startCollector } from '../support/collector.ts';
 import { fillDisk } from '../support/disk.ts';
@@ -71,6 +74,28 @@ test('a damaged one keeps its incident, and is reported', () => {
     ['vault_bypassed', 'incident_log_damaged'],
     STORED.history.runs.length,
   ]);
+});
+
+test('a copy from before the migration is known to be an older one', () => {
+  const folder = tempDir();
+  cpSync(FOLDER, folder, { recursive: true });
+  openStore(folder).save();
+  cpSync(join(FOLDER, 'record.db'), join(folder, 'record.db'));
+  expect(openKinds(openStore(folder))).toEqual(['vault_bypassed', 'incident_log_damaged']);
+});
+
+test('an approval rule that the last run did not prove does not become current', () => {
+  const folder = tempDir();
+  cpSync(FOLDER, folder, { recursive: true });
+  const conditions = () => findReading(openStore(folder).read(), 'authorization').conditions;
+  expect(conditions()).toBeDefined();
+  const db = new Sqlite(join(folder, 'record.db'), 0);
+  const readings = JSON.parse(db.get("SELECT body FROM state WHERE part = 'status'").body);
+  readings.find(({ check }) => check === 'authorization').last_run_ms -= 60_000;
+  const body = JSON.stringify(readings);
+  db.run("UPDATE state SET body = ?, checksum = ? WHERE part = 'status'", body, hash('sha256', body));
+  db.close();
+  expect(conditions()).toBeUndefined();
 });
 
 test('while an older serve holds it, it is read and not migrated', async () => {

@@ -249,3 +249,13 @@ test('serve starts on a record that it may only read, tells of its incident, and
   setModes(0o700, 0o600);
   await expect.poll(() => exporter.metric('exporter_state_writable')).toBe(1);
 });
+
+test('a backup that reads for nine seconds does not spoil a credentialed run, which is stored afterwards', async () => {
+  const world = await startCanaryWorld();
+  await world.credentialed();
+  const backup = new Sqlite(world.recordFile, 0);
+  backup.exec('BEGIN; SELECT * FROM standing');
+  setTimeout(() => backup.close(), 9000);
+  const { code, report } = await world.credentialed();
+  expect([code, (await world.history()).runs[0].run_id]).toEqual([0, report.run_id]);
+});

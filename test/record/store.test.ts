@@ -90,8 +90,31 @@ describe('on a full disk', () => {
     openStore(store.folder).add(bypass());
     expect(store.save()).toBe(true);
     const later = openStore(store.folder);
-    expect(openKinds(later)).toEqual(['vault_quarantined', 'vault_bypassed']);
+    expect(openKinds(later).sort()).toEqual(['incident_log_damaged', 'vault_bypassed', 'vault_quarantined']);
     expect(runIds(later)).toEqual(expect.arrayContaining(['found', 'proved']));
+  });
+
+  test('an incident that could not be stored at all is missed by the next process', () => {
+    const store = openStore();
+    store.add(noise(0));
+    const mend = full();
+    store.add(bypass());
+    mend();
+    expect(openKinds(openStore(store.folder))).toEqual(['incident_log_damaged']);
+    expect([store.save(), openKinds(openStore(store.folder))]).toEqual([true, ['vault_bypassed']]);
+  });
+
+  test('a damaged file keeps its place, and all that can be read of it', () => {
+    const store = openStore();
+    store.add(bypass({ runId: 'found' }));
+    edit(store.file.path, (bytes) => bytes.fill(0, PAGE_BYTES, 2 * PAGE_BYTES));
+    const mend = full();
+    expect(openStore(store.folder).save()).toBe(false);
+    mend();
+    openStore(store.folder).save();
+    const later = openStore(store.folder);
+    expect([openKinds(later), runIds(later)]).toEqual([['vault_bypassed', 'incident_log_damaged'], ['found']]);
+    expect(readdirSync(store.folder).join()).not.toContain('.new');
   });
 
   test('an acceptance that cannot be stored does not take effect', () => {
@@ -138,6 +161,37 @@ describe('a process that has the record open', () => {
       command.read().pins,
       ['before the start', 'found', 'since'],
     ]);
+  });
+
+  test('writes nothing over a file from which a row has just gone, and puts the row back', async () => {
+    const store = openStore();
+    store.add(bypass());
+    const shell = new Sqlite(store.file.path, 0);
+    shell.exec("DELETE FROM standing WHERE kind = 'incident_opened'");
+    shell.close();
+    store.add(noise(0));
+    expect(openKinds(openStore(store.folder))).toContain('vault_bypassed');
+    await delay(600);
+    expect([store.save(), openKinds(openStore(store.folder))[0]]).toEqual([true, 'vault_bypassed']);
+  });
+
+  test('says that it cannot store, once the file claims a later format', () => {
+    const store = openStore();
+    store.add(noise(0));
+    edit(store.file.path, (bytes) => bytes.writeUInt8(7, 63));
+    store.add(bypass());
+    expect(store.failure).toMatch(/newer release/);
+  });
+
+  test("does not put a waiting pass over another's later failure, after a clock has been ahead", async () => {
+    const { folder } = openStore();
+    openStore(folder, () => Date.now() + 730 * DAY_MS).add(noise(0));
+    const [serve, command] = [openStore(folder), openStore(folder)];
+    for (let cycles = 0; cycles < 9; cycles++) serve.add(noise(0, { keep: false }));
+    await delay(5);
+    command.add(measured({ vault: 'denied' }));
+    serve.save();
+    expect(openStore(folder).read().readings[0].result.cause).toBe('denied');
   });
 
   test('takes a file that is half copied for no damage, until it stays so', async () => {
@@ -212,8 +266,10 @@ describe('damage', () => {
     store.add((record) => Array.from({ length: 180 }, (_, n) => credentialed(`run ${n}`)(record)).flat());
     store.close();
     edit(store.file.path, (bytes) => {
-      const page = PAGE_BYTES * Math.floor(bytes.indexOf('run run 90run') / PAGE_BYTES);
-      bytes.fill(7, page, page + PAGE_BYTES);
+      for (const run of [20, 160]) {
+        const page = PAGE_BYTES * Math.floor(bytes.indexOf(`run run ${run}run`) / PAGE_BYTES);
+        bytes.fill(7, page, page + PAGE_BYTES);
+      }
     });
     const reader = openStore(store.folder);
     const ids = runIds(reader);
@@ -329,10 +385,16 @@ describe('retention', () => {
     expect(runIds(store)).toEqual(['1 days', '500 days']);
   });
 
+  test('goes on after a clock that was years behind', () => {
+    const store = agedStore();
+    for (const days of [0, -3650, 1, 2, 3, 4]) new Upkeep(store).run(400, Date.now() + days * DAY_MS);
+    expect(runIds(store)).toEqual(['1 days', '500 days']);
+  });
+
   test("lets no amount of noise push out a person's run, a credentialed one or that of an incident", () => {
     const store = openStore();
     for (const runId of ['mine 1', 'mine 2', 'mine 3'])
-      store.add(noise(0, { runId, inCycle: false, timeMs: Date.now() - 5000 }));
+      store.add(noise(0, { runId, byItself: false, timeMs: Date.now() - 5000 }));
     store.add(credentialed('proved', { timeMs: Date.now() - 5000 }));
     store.add(bypass({ runId: 'found', timeMs: Date.now() - 5000 }));
     const report = { ...store.history.run('mine 1'), time: new Date().toISOString(), checks: [] };

@@ -16,7 +16,7 @@ const DEFAULTS = configOf();
  * perhaps `target`, `evidence` and what the check learned.
  */
 export function measured(verdicts = { vault: 'unlocked' }, options = {}) {
-  const { config = DEFAULTS, lane = 'unattended', timeMs = Date.now(), keep = true, inCycle = true } = options;
+  const { config = DEFAULTS, lane = 'unattended', timeMs = Date.now(), keep = true, byItself = true } = options;
   const time = new Date(timeMs).toISOString().replace(/\.\d+/, '');
   const list = Array.isArray(verdicts)
     ? verdicts
@@ -30,7 +30,7 @@ export function measured(verdicts = { vault: 'unlocked' }, options = {}) {
   const results = measurements.map(({ result }) => result);
   const report = buildReport({ run_id, lane, time, approval: config.credentialed.approval }, results, true);
   const conditionsOf = (check, record) => conditionsNow(check, config, record, timeMs);
-  return (record) => rowsOfRun(record, { timeMs, report, measurements, confirmed: [], conditionsOf, keep, inCycle });
+  return (record) => rowsOfRun(record, { timeMs, report, measurements, confirmed: [], conditionsOf, keep, byItself });
 }
 
 /** The change that accepts the open incidents that `chosen` picks, and nothing else. */

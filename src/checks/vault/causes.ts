@@ -18,7 +18,7 @@ function bypass(reason: string) {
 
 export const VAULT_CAUSES = {
   unlocked: { state: 'ready', reason: 'the vault is unlocked' },
-  locked: { state: 'locked', proves: true, secondary: true, reason: 'the vault is locked and refuses calls' },
+  locked: { state: 'locked', secondary: true, reason: 'the vault is locked and refuses calls' },
   denied: {
     state: 'denied-unexpectedly',
     secondary: true,
