@@ -6,7 +6,7 @@ import type { Log } from '../model/log.ts';
 import { Dispatcher } from '../outputs/notify/dispatcher.ts';
 import type { Notifier } from '../outputs/notify/notifier.ts';
 import { OtlpExporter } from '../outputs/otlp/exporter.ts';
-import { METRICS_CONTENT_TYPE, renderMetrics } from '../outputs/prometheus/render.ts';
+import { renderMetrics } from '../outputs/prometheus/render.ts';
 import { createRoutes } from '../outputs/web/routes.ts';
 import { startServer } from '../outputs/web/server.ts';
 import { createSystem } from '../platform/system.ts';
@@ -60,7 +60,6 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   otlp.configure(config);
   const routes = createRoutes({
     metrics: () => renderMetrics(resident.snapshot()),
-    metricsType: METRICS_CONTENT_TYPE,
     page: () => ({ snapshot: resident.snapshot(), store }),
     pageScript: readFileSync(inPackage('dist/page-script.js'), 'utf8'),
   });

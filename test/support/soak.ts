@@ -6,7 +6,7 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { isFailing, isUnlocked } from '../../src/model/states.ts';
-import { METRICS_CONTENT_TYPE, renderMetrics } from '../../src/outputs/prometheus/render.ts';
+import { renderMetrics } from '../../src/outputs/prometheus/render.ts';
 import { createRoutes } from '../../src/outputs/web/routes.ts';
 import { startServer } from '../../src/outputs/web/server.ts';
 import { fillDisk } from './disk.ts';
@@ -213,7 +213,7 @@ export async function soak({ total, seed, onSample = () => {}, onCycle = () => {
   const metrics = () => renderMetrics(rig.resident.snapshot());
   const web = await startServer(
     { addresses: [{ host: '127.0.0.1', port: 0 }], allowedHosts: [] },
-    { routes: createRoutes({ metrics, metricsType: METRICS_CONTENT_TYPE, pageScript: '' }), onFault: console.error },
+    { routes: createRoutes({ metrics, pageScript: '' }), onFault: console.error },
   );
   const numbers = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: total * 2 });
   let drawn = 0;

@@ -23,7 +23,6 @@ async function serve({ run = (id) => ({ id }), ...config } = {}) {
   };
   const routes = createRoutes({
     metrics: async () => 'metrics',
-    metricsType: 'text/plain',
     page: () => ({ store: { history: { lookUp: (id) => ({ runs: [run(id)] }) } } }),
     pageScript: '',
   });

@@ -41,16 +41,13 @@ export function controls(evidence: Evidence): Html {
   const { sinceMs, untilMs, late, spans } = evidence;
   const [unit, stepMs] = untilMs - sinceMs > 2 * DAY_MS ? ['day', DAY_MS] : ['hour', HOUR_MS];
   const edges = roundTimes(Math.max(sinceMs, Math.min(late?.startMs ?? sinceMs, untilMs - BLANK_MS)), untilMs, stepMs);
+  const rows = CHECKS.map((check) => shareRow(check, evidence));
   const [first, last] = [spans[0], spans.at(-1)];
   return html`<section id="controls"><h2>Controls</h2>
     <p>Shares of awake time${first && last && html` from ${moment(first.from)} to ${moment(last.to)}`}. Sleep is left out. Time in which the
       exporter was not running counts as unproved, and so does a result that was missing, stale, skipped, delayed or not approved.
       A locked vault that refuses calls is proved. A canary is a harmless test action, and with several of a kind the worst counts.</p>
-    ${table(
-      'shares',
-      ['Control', 'Proved', 'Failing', 'Unproved', 'A pass means'],
-      CHECKS.map((check) => shareRow(check, evidence)),
-    )}
+    ${table('shares', ['Control', 'Proved', 'Failing', 'Unproved', 'A pass means'], rows)}
     <figure><h3>By ${unit}, in the Mac's local time</h3>${CHECKS.map((check) => track(check, evidence, edges))}<div class="track"><span></span>${axis(edges)}</div>${legend()}
     <figcaption><small>Each column is one ${unit}, split by its awake time. One with a failure stands taller, however short the failure was.</small></figcaption></figure></section>`;
 }

@@ -20,7 +20,7 @@ function list(items: Html[]): Html {
 export function incidents({ incidents, reviews, history, closed }: Evidence): Html {
   return html`<section id="incidents"><h2>Incidents</h2><p>Each security finding that was open at some time in the period${closed && ", as it stood at the period's end"}.
     One stays open until a person accepts it.</p>
-    ${list(incidents.map((incident) => incidentItem(incident, history, (id) => code(id, 'id'))))}</section>
+    ${list(incidents.map((incident) => incidentItem(incident, history, (id) => code(id, 'id'), closed)))}</section>
     <section id="changes"><h2>Changes of trust</h2><p>Each time that a person accepted a changed target or another journal, and whatever befell the record itself.</p>
     ${list(reviews.filter(changesTrust).map(changeItem))}</section>`;
 }

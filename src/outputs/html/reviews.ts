@@ -11,12 +11,12 @@ function why(reason: string | undefined): Html {
 }
 
 /** An incident with its review. `showId` turns its id, or a run's, into markup. */
-export function incidentItem(incident: Incident, history: History, showId: (id: string) => Html): Html {
+export function incidentItem(incident: Incident, history: History, showId: (id: string) => Html, past = false): Html {
   const { id, kind, time, run_id, last_run_id, accepted_at, accepted_by, accepted_reason } = incident;
   const review = accepted_at
     ? html`Accepted ${moment(accepted_at)}, after ${duration(Date.parse(accepted_at) - Date.parse(time))}, by
       ${accepted_by ? html`<b><bdi>${accepted_by}</bdi></b>` : 'a user who was not recorded'}. ${why(accepted_reason)}`
-    : html`<b>Open: nobody has accepted it.</b>`;
+    : html`<b>Open: nobody ${past ? "had accepted it by the period's end" : 'has accepted it'}.</b>`;
   const facts = [
     html`Opened ${moment(time)}`,
     html`id ${showId(id)}`,

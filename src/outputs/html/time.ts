@@ -1,4 +1,4 @@
-import { DAY_MS, MINUTE_MS } from '../../model/time.ts';
+import { DAY_MS, isoTime, MINUTE_MS } from '../../model/time.ts';
 import { type Html, html } from './html.ts';
 
 /** How far this machine's clock is ahead of UTC at that moment. */
@@ -10,11 +10,8 @@ export const wallClock = (ms: number): Date => new Date(ms + offsetMs(ms));
 /** By its offset, since a name such as IST or CST belongs to several zones. */
 export function zoneAt(ms: number): string {
   const offset = offsetMs(ms);
-  const size = new Date(Math.abs(offset))
-    .toISOString()
-    .slice(11, 16)
-    .replace(/^0|:00$/g, '');
-  return offset === 0 ? 'UTC' : `GMT${offset < 0 ? '-' : '+'}${size}`;
+  const size = isoTime(Math.abs(offset)).slice(11, 16);
+  return offset === 0 ? 'UTC' : `GMT${offset < 0 ? '-' : '+'}${size.replace(/^0|:00$/g, '')}`;
 }
 
 /** Such as 2026-07-01 18:30:05 GMT-7. */
@@ -53,25 +50,18 @@ export function plural(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
 }
 
+const UNIT_SECONDS = { day: 86_400, h: 3600, min: 60, s: 1 };
+
 /** In its two largest units, such as 1 h 31 min. */
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
-  if (seconds === 0 && ms > 0) return 'under 1 s';
-  const parts = [
-    Math.floor(seconds / 86_400),
-    Math.floor(seconds / 3600) % 24,
-    Math.floor(seconds / 60) % 60,
-    seconds % 60,
-  ];
-  const first = parts.findIndex(Boolean);
-  if (first < 0) return '0 s';
-  const words = parts.map(
-    (count, index) => count && (index ? `${count} ${['h', 'min', 's'][index - 1]}` : plural(count, 'day')),
-  );
-  return words
-    .slice(first, first + 2)
-    .filter(Boolean)
-    .join(' ');
+  if (seconds === 0) return ms > 0 ? 'under 1 s' : '0 s';
+  const units = Object.entries(UNIT_SECONDS).filter(([, size]) => size <= seconds);
+  const words = units.slice(0, 2).flatMap(([unit, size], index) => {
+    const count = Math.floor((seconds % (units[index - 1]?.[1] ?? Number.POSITIVE_INFINITY)) / size);
+    return count === 0 ? [] : plural(count, unit, unit === 'day' ? 'days' : unit);
+  });
+  return words.join(' ');
 }
 
 /** Drops the seconds after the first minute, so that the text seldom changes under a reader. A stale page hides it. */

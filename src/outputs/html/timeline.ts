@@ -33,7 +33,7 @@ const TICKS_MS = [
 const MAX_TICKS = 9;
 
 function boxesOf(column: Totals): { kind: Kind; top: number; bottom: number }[] {
-  const { awake } = sharesOf(column);
+  const awake = sharesOf(column).awake + column.unused;
   if (awake === 0) return column.asleep > 0 ? [{ kind: 'asleep', top: 42, bottom: 58 }] : [];
   let below = 0;
   const level = () => Math.round(100 - (100 * below) / awake);

@@ -5,6 +5,7 @@ import { isoTime } from '../../model/time.ts';
 import type { RecordStore } from '../../record/store.ts';
 import type { Snapshot } from '../../runner/resident.ts';
 import { html } from '../html/html.ts';
+import { METRICS_CONTENT_TYPE } from '../prometheus/render.ts';
 import { isSimulated, statusJson } from '../status.ts';
 import { inTurn } from './limits.ts';
 import { type Page, type PageData, pageHeaders, renderPage } from './page/frame.ts';
@@ -20,13 +21,11 @@ const HEALTHY = 'The exporter is running. This says nothing about the gateway: s
 
 export interface Sources {
   metrics(): Promise<string>;
-  metricsType: string;
   page(): { snapshot: Snapshot; store: RecordStore };
   /** The bundle of `browser/`. */
   pageScript: string;
 }
 
-type Query = PageData['query'];
 /** Undefined means that there is no such thing. */
 type Render = (data: PageData & { store: RecordStore }, reply: FastifyReply) => string | undefined;
 
@@ -87,13 +86,10 @@ export function createRoutes(sources: Sources): FastifyPluginAsync {
   };
 
   return async (app) => {
-    app.get('/metrics', (_request, reply) => {
-      reply.type(sources.metricsType);
-      return metrics();
-    });
+    app.get('/metrics', async (_request, reply) => reply.type(METRICS_CONTENT_TYPE).send(await metrics()));
     app.get('/-/healthy', () => HEALTHY);
     for (const [path, render] of Object.entries(renderers)) {
-      app.get<{ Params: Query }>(path, async (request, reply) => {
+      app.get<{ Params: PageData['query'] }>(path, async (request, reply) => {
         // Of a name that is repeated, fastify would give a list.
         const query = { ...Object.fromEntries(new URLSearchParams(request.url.split('?')[1])), ...request.params };
         const body = await inTurn(request, () => {

@@ -19,17 +19,9 @@ export function headlineOf({ next, incidents, rows, checks }: Snapshot): Headlin
   const locked = checks.vault.state === 'locked';
   switch (next?.about) {
     case 'incident': {
-      const which =
-        incidents.length === 1
-          ? 'a security incident:'
-          : `${incidents.length} security incidents, starting with this one:`;
-      const short = plural(incidents.length, 'open incident');
-      return {
-        tone: 'security',
-        short,
-        text: `Review ${which} ${describeIncident(next.incident)}.`,
-        target: 'incidents',
-      };
+      const which = incidents.length > 1 ? `${incidents.length} security incidents, first this` : 'a security incident';
+      const text = `Review ${which}: ${describeIncident({ ...next.incident, also_found: [] })}.`;
+      return { tone: 'security', short: plural(incidents.length, 'open incident'), text, target: 'incidents' };
     }
     case 'result': {
       const failing = rows.filter(({ proof }) => proof === 'failing');
@@ -53,18 +45,11 @@ export function headlineOf({ next, incidents, rows, checks }: Snapshot): Headlin
       return { tone: 'unproved', short: 'Canaries due', text, target: 'due' };
     }
     default: {
-      const vault = locked ? 'the vault is locked, which is normal' : 'the vault is unlocked';
-      if (checks.vault.proof !== 'proved')
-        return {
-          tone: 'unproved',
-          short: 'Not proved',
-          text: `Nothing needs doing, but ${checks.vault.result?.reason}.`,
-        };
-      return {
-        tone: toneOf(checks.vault),
-        short: locked ? 'Locked' : 'Unlocked',
-        text: `Nothing needs doing: ${vault}, and no check is failing.`,
-      };
+      const { proof, result } = checks.vault;
+      const tone = toneOf(checks.vault);
+      if (proof !== 'proved') return { tone, short: 'Not proved', text: `Nothing needs doing, but ${result?.reason}.` };
+      const text = `Nothing needs doing: the vault is ${locked ? 'locked, which is normal' : 'unlocked'}, and no check is failing.`;
+      return { tone, short: locked ? 'Locked' : 'Unlocked', text };
     }
   }
 }

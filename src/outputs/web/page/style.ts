@@ -22,8 +22,7 @@ th small { font-weight: 400; } .runs th { font-weight: 400; }
 .track > small:last-child { text-align: right; }
 form { display: flex; flex-wrap: wrap; align-items: center; gap: .6rem 1.25rem; margin: 1rem 0; }
 select, input, button { padding: .3rem .6rem; border: 1px solid var(--soft); border-radius: .3rem; background: var(--page); color: var(--text); font: inherit; }
-#search { flex-wrap: nowrap; gap: .3rem; margin: 0 0 0 auto; font-size: .85rem; } #search input { width: 14rem; min-width: 0; }
-header.heading { gap: .4rem .75rem; }
+#search { flex-wrap: nowrap; gap: .3rem; margin: 0 0 0 auto; font-size: .85rem; } #search input { width: 16.5rem; min-width: 0; }
 button { white-space: nowrap; cursor: pointer; }
 .pages { display: flex; gap: 1.5rem; margin-top: .75rem; } .pages a { padding: .4rem 0; }
 /* The label is not text, so it stays out of a selection. */
@@ -44,7 +43,9 @@ button { white-space: nowrap; cursor: pointer; }
 @keyframes reveal { to { height: auto; visibility: visible; } }
 @keyframes conceal { to { height: 0; overflow: hidden; visibility: hidden; } }
 @keyframes fade { to { filter: grayscale(1); text-decoration: line-through; } }
-@media (min-width: 44.01rem) { .controls, .outages, .results { table-layout: fixed; }
+@media (min-width: 44.01rem) { .stale { scroll-padding-top: 14rem; }
+  header.heading { display: grid; grid-template-columns: 1fr auto; } header > div { grid-row: 1 / 3; } header .tabs { justify-content: end; }
+  .controls, .outages, .results { table-layout: fixed; }
   .controls th:nth-child(1), .results th:nth-child(1) { width: 10rem; } .controls th:nth-child(2), .results th:nth-child(2) { width: 13rem; } .controls th:nth-child(3) { width: 7rem; }
   .outages { table-layout: auto; } .runs td:nth-child(2) { white-space: nowrap; } th small { display: block; } }
 @media (max-width: 44rem) { .track { grid-template-columns: 1fr auto; margin-top: .35rem; } .track :is(.chart, .axis) { grid-area: 2 / 1 / 3 / 3; }
