@@ -53,6 +53,9 @@ test('the demo needs only Node, says that it is simulated, follows each word, an
   expect(demo.stdout).toMatch(
     /NOTICE .*security alert\n.*a journal row was edited.*\n.*\n.*Shown only here: \S+ is not on PATH/,
   );
+  const file = join(path, 'evidence.html');
+  await run(process.execPath, [BIN, 'evidence', `--config.file=${folder}/config.yml`, `--output=${file}`]);
+  expect(readFileSync(file, 'utf8')).toContain('The gateway was simulated');
   demo.child.stdin.write('quit\n');
   expect([(await demo.exited).code, existsSync(folder)]).toEqual([0, false]);
   await expect.poll(async () => (await run('pgrep', ['-f', folder])).stdout).toBe('');
