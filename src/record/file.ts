@@ -115,7 +115,7 @@ export class RecordFile {
    */
   write(rows: Packed[], useReserve: boolean, then?: (db: Sqlite) => void): 'stored' | 'changed' {
     const fill = (db: Sqlite) => {
-      if (this.format === 2) dropFormat2(db, this.#folder);
+      if (this.format === 2) dropFormat2(db);
       if (this.format !== RECORD_FORMAT) createTables(db);
       if (useReserve) db.run('DELETE FROM reserve');
       else if (!db.get('SELECT 1 FROM reserve'))
@@ -124,6 +124,11 @@ export class RecordFile {
       putRows(db, rows);
       then?.(db);
     };
+    if (this.format === 2) {
+      // That release kept its reserve in a file, and its marker empty. On a full disk, the one makes room for the other.
+      rmSync(join(this.#folder, 'reserve'), { force: true });
+      this.mark(0);
+    }
     if (!(this.format === 'damaged' ? this.#replace(fill) : this.#update(fill))) return 'changed';
     this.#dropRescued();
     [this.stamp, this.format] = [stampOf(lookAt(this.path)), RECORD_FORMAT];
@@ -134,7 +139,7 @@ export class RecordFile {
   mark(findingStamp: number): void {
     try {
       // In place and of one length, so that it needs no new space.
-      const exists = existsSync(this.#marker);
+      const exists = statSync(this.#marker, { throwIfNoEntry: false })?.size;
       if (findingStamp || !exists)
         writeFileSync(this.#marker, String(findingStamp).padStart(16), { flag: exists ? 'r+' : 'w', mode: 0o600 });
       const journal = `${this.path}-journal`;

@@ -1,6 +1,4 @@
 import { hash } from 'node:crypto';
-import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { inflateRawSync } from 'node:zlib';
 import type { HistoryEvent } from '../model/events.ts';
 import type { Incident } from '../model/incident.ts';
@@ -56,9 +54,8 @@ export function isFormat2(db: Sqlite): boolean {
   return table?.name === 'state';
 }
 
-export function dropFormat2(db: Sqlite, folder: string): void {
+export function dropFormat2(db: Sqlite): void {
   for (const table of ['state', 'runs', 'incidents', 'timeline', 'events']) db.exec(`DROP TABLE ${table}`);
-  rmSync(join(folder, 'reserve'), { force: true });
 }
 
 export function readFormat2(db: Sqlite): OldRecord {

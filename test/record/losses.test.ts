@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import {
   appendFileSync,
   chmodSync,
+  cpSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -49,6 +50,16 @@ function isLocked(file) {
 
 // The store's own tests inject the same fault, and need no right to mount.
 describe('on a disk that is really full', () => {
+  test("a finding is stored in a record that is still in format 2, with that release's reserve", ({ skip }) => {
+    const stateDir = join(tempDir(), 'state');
+    const disk = mountSmallDisk({ stateDir }) ?? skip('this user may not mount');
+    cpSync('test/fixtures/state-2', stateDir, { recursive: true });
+    writeFileSync(join(stateDir, 'reserve'), Buffer.alloc(1 << 20));
+    disk.fill();
+    openStore(stateDir).add(measured({ vault: 'quarantined' }));
+    expect(openKinds(openStore(stateDir))).toEqual(['vault_bypassed', 'vault_quarantined']);
+  });
+
   test('a finding of check is still there when space is freed', async ({ skip }) => {
     const world = await startCanaryWorld({ checks: { http_canary: undefined } });
     const disk = mountSmallDisk(world) ?? skip('this user may not mount');
