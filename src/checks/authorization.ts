@@ -75,7 +75,8 @@ export function judgeAuthorization(
   if (declared === 'per-call' && !keysAsk) return { cause: 'no_action' };
   // The gateway honours an approved session before it reads its setting, so only a new card shows that it is on.
   const sessionAsks = admissions.includes('asked') || (unchanged && admissions.includes('approved'));
-  if (sessionAsks || (keysAsk && actions.every(usesKey))) return { cause: 'enforced' };
+  // A card for a key approves the session too, so an action with no key that follows one has nothing to add.
+  if (sessionAsks || (keysAsk && admissions[0] === 'per-call')) return { cause: 'enforced' };
   return { cause: admissions.includes('approved') ? 'already_approved' : 'no_action' };
 }
 

@@ -10,6 +10,7 @@ import { authorization } from './authorization.ts';
 import type { Check } from './check.ts';
 import { http } from './http/index.ts';
 import { mcp } from './mcp.ts';
+import { networkGuard } from './network-guard.ts';
 import { ssh } from './ssh.ts';
 import { upstream } from './upstream.ts';
 import { vault } from './vault/index.ts';
@@ -19,6 +20,8 @@ export const REGISTRY = {
   app,
   mcp,
   vault,
+  // The first action, since one with no key shows whether session approval is on, whatever the keys ask.
+  network_guard: networkGuard,
   http,
   ssh,
   authorization,

@@ -29,7 +29,7 @@ function credentialedRun(runner: Runner): Promise<Report> {
 export async function check(options: CheckOptions): Promise<void> {
   const config = await loadConfig(options['config.file']);
   if (options.credentialed && actionsOf(config).length === 0) {
-    throw new UsageError('--credentialed needs checks.http_canary or checks.ssh_canary in the config');
+    throw new UsageError('--credentialed has nothing to send; turn on checks.network_guard, or add a canary');
   }
   await runOnce(config, async (context) => {
     const runner = new Runner(context);

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { CHANNELS } from '../model/states.ts';
 import { alias, seconds, text } from './fields.ts';
 
 export const MAX_CANARIES = 20;
@@ -38,21 +39,26 @@ interface Sections {
   checks: { http_canary?: z.output<typeof httpCanaries>; ssh_canary?: z.output<typeof sshCanaries> };
 }
 
-/** What is wrong with the canaries as a whole, each with the path of the key to mend. */
-export function canaryFaults({ targets, checks }: Sections): { path: PropertyKey[]; message: string }[] {
-  const all = (['http_canary', 'ssh_canary'] as const).flatMap((key) =>
+/** Every canary of every channel, with its place in the file. */
+export function canariesIn({ checks }: Sections) {
+  return CHANNELS.map((channel) => `${channel}_canary` as const).flatMap((key) =>
     listOf<{ target_alias: string }>(checks[key]).map(({ target_alias }, index) => {
       const path = ['checks', key, ...(Array.isArray(checks[key]) ? [index] : [])];
       return { key, target_alias, path };
     }),
   );
+}
+
+/** What is wrong with the canaries as a whole, each with the path of the key to mend. */
+export function canaryFaults(config: Sections): { path: PropertyKey[]; message: string }[] {
+  const all = canariesIn(config);
   const extra = all[MAX_CANARIES];
   if (extra) return [{ path: extra.path, message: `is one canary too many; the limit is ${MAX_CANARIES} in all` }];
   return all.flatMap(({ key, target_alias, path }, index) => {
     const fault = (message: string) => ({ path: [...path, 'target_alias'], message });
     if (all.slice(0, index).some((other) => other.key === key && other.target_alias === target_alias))
       return fault('repeats the alias of an earlier canary; give each its own');
-    if (key === 'http_canary' && !Object.hasOwn(targets ?? {}, target_alias))
+    if (key === 'http_canary' && !Object.hasOwn(config.targets ?? {}, target_alias))
       return fault('names an alias that has no entry under targets');
     return [];
   });

@@ -32,6 +32,7 @@ export interface Config extends Pick<ConfigFile, 'unattended' | 'credentialed' |
   state_dir: string;
   notify: NotifyConfig;
   network: NetworkConfig;
+  network_guard: boolean;
   canaries: Canary[];
   upstreams: string[];
   audit: Checks['audit'];
@@ -80,6 +81,7 @@ export function resolveConfig(parsed: ConfigFile, file?: string): Config {
     otlp: resolveOtlp(parsed.otlp, base),
     tracing: parsed.tracing,
     warnings: [...unusedTargets(parsed), ...otlpWarnings(parsed)],
+    network_guard: parsed.checks.network_guard,
     canaries: resolveCanaries(parsed),
     upstreams: parsed.checks.upstreams ?? [],
     audit: {

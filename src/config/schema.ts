@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-import { canaryFaults, httpCanaries, listOf, sshCanaries } from './canaries.ts';
+import { canariesIn, canaryFaults, httpCanaries, sshCanaries } from './canaries.ts';
 import { alias, commandLine, filePath, NOT_A_SECTION, seconds, section, text, url } from './fields.ts';
 import { networkSection } from './network.ts';
 import { notifySection } from './notify.ts';
@@ -60,6 +60,10 @@ const credentialed = section({
 });
 
 const checks = section({
+  network_guard: z
+    .boolean('must be true or false')
+    .default(true)
+    .describe('In the credentialed lane, see that the gateway refuses to call a loopback address that has no key.'),
   http_canary: httpCanaries,
   ssh_canary: sshCanaries,
   upstreams: z
@@ -110,12 +114,11 @@ export const configSchema = z
   .superRefine((config, context) => {
     for (const fault of canaryFaults(config)) context.addIssue({ code: 'custom', ...fault });
     for (const fault of otlpFaults(config)) context.addIssue({ code: 'custom', ...fault });
-    const { http_canary: http, ssh_canary: ssh } = config.checks;
-    if (config.credentialed.every_seconds && listOf(http).length + listOf(ssh).length === 0) {
+    if (config.credentialed.every_seconds && !config.checks.network_guard && canariesIn(config).length === 0) {
       context.addIssue({
         code: 'custom',
         path: ['credentialed', 'every_seconds'],
-        message: 'needs a canary under checks',
+        message: 'needs checks.network_guard or a canary',
       });
     }
   });

@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 
 export const SCHEMA_FILE = 'config.schema.json';
 
-/** The first config. It runs the unattended lane as it is, and the credentialed lane once its block is uncommented. */
+/** The first config. It runs both lanes as it is, and the canaries once their block is uncommented. */
 export function configTemplate(sp: string): string {
   return `# yaml-language-server: $schema=./${SCHEMA_FILE}
 # No secret belongs in this file. The gateway holds the canary keys.
@@ -15,7 +15,7 @@ unattended:
   interval_seconds: 30 # process, catalog and journal; adds no audit row
   heartbeat_seconds: 900 # vault probe; adds one audit row
 
-# For \`check --credentialed\`, set up the canaries and take the # off these lines.
+# \`check --credentialed\` needs no set-up. To prove your keys too, set up the canaries and take the # off these lines.
 #targets:
 #  canary-api:
 #    url: https://canary.example.com:8443/agent-gateway-canary

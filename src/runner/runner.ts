@@ -8,6 +8,7 @@ import {
   CHECKS,
   type CheckName,
   causeOf,
+  isCanary,
   isConfigured,
   isCredentialed,
   REGISTRY,
@@ -209,7 +210,8 @@ export class Runner {
     if (clock.read().sleeps !== run.started.sleeps) return 'slept';
     // One card covers a session, so asking again would only repeat the question.
     const asksOnce = run.options.startedBy !== 'person' || config.credentialed.approval !== 'per-call';
-    return asksOnce && run.actions.some(({ result }) => wasNotApproved(result)) ? 'not_asked' : undefined;
+    const turnedDown = run.actions.filter(({ result }) => wasNotApproved(result));
+    return turnedDown.some((action) => asksOnce || !isCanary(action.check)) ? 'not_asked' : undefined;
   }
 
   async #sendActions(run: Run): Promise<void> {

@@ -1,6 +1,7 @@
 import { type Invocation, isAction, runAction } from './actions.ts';
 import type { Admission } from './approvals.ts';
 import type { Faults, VaultStep } from './faults.ts';
+import { keyFor } from './http.ts';
 import type { JournalWriter } from './journal.ts';
 import { LOCKED, LOCKED_IN_ACTION, LOCKED_IN_ADMISSION, refusalBeforeApproval } from './refusals.ts';
 import { denial, failure, type Result, upstreamDown, withoutEmptyFields } from './result.ts';
@@ -107,7 +108,8 @@ export class Engine {
       if (!actThenDeny) return result;
       return actThenDeny === 'and_tells' ? LOCKED_IN_ACTION : LOCKED;
     }
-    const perCall = settings.perCall || Boolean(routeOf(call.tool, settings)?.server.perCall);
+    const usesKey = call.tool !== 'http.request' || Boolean(keyFor(URL.parse(String(call.args.url)), settings));
+    const perCall = (settings.perCall && usesKey) || Boolean(routeOf(call.tool, settings)?.server.perCall);
     const admission = approvals.admission(call.caller, perCall, settings);
     const refusal =
       refusalBeforeApproval(state, call, settings) ??

@@ -72,14 +72,20 @@ async function send(
   }
 }
 
+const hostOf = (url: URL) => url.hostname.replace(/^\[|\]$/g, '');
+
+/** The key that is bound to the host of a URL. */
+export function keyFor(url: URL | null, { keys }: Settings): Key | undefined {
+  return Object.entries(keys).find(([bound]) => url && bound.toLowerCase() === hostOf(url))?.[1];
+}
+
 /** Picks the key that is bound to the host, applies the network guard, and sends the request. */
 export async function httpAction(args: HttpArguments, settings: Settings): Promise<Result> {
   if (!args.url || !URL.canParse(args.url)) return upstreamDown('httpexec: the URL is not valid');
   const url = new URL(args.url);
   for (const [name, value] of Object.entries(args.params ?? {})) url.searchParams.append(name, value);
   const { keys, publicHosts, faults } = settings;
-  const host = url.hostname.replace(/^\[|\]$/g, '');
-  const key = Object.entries(keys).find(([bound]) => bound.toLowerCase() === host)?.[1];
+  const [host, key] = [hostOf(url), keyFor(url, settings)];
   if (!key && !faults.guardGone && (isLoopback(host) || PRIVATE.test(host)))
     return denial('BLOCKED', `${host} is private and has no bound key`);
   if (isLoopback(host)) return send(url, host === 'localhost' ? '127.0.0.1' : host, key, args, settings);

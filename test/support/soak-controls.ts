@@ -70,6 +70,12 @@ export function brokenControls(rig, world, cycles, review) {
     gateGoneAndKeysStay: gateGone('and_keys_stay'),
     approvalOff: control({ ...weakened, breaks: { sessionApproval: false }, provoke: afterRelock }),
     allowlisted: control({ ...weakened, breaks: { allowlist: 'node' }, provoke: afterRelock }),
+    guardGone: control({
+      breaks: { faults: { guardGone: true } },
+      incident: 'network_guard_open',
+      check: 'network_guard',
+      state: 'open',
+    }),
     cachedReply: control({ breaks: { faults: { cachedReply: true } }, check: 'http', state: 'failed' }),
     droppedRows: control({ ...unrecorded, breaks: { faults: { dropRows: true } }, quiet: true }),
     noResultRow: control({ ...unrecorded, breaks: { faults: { unavailable: 'result' } } }),

@@ -13,6 +13,15 @@ export function judged<Output, T>(reply: Reply<Output>, judge: (output: Output) 
   return reply.kind === 'done' ? { ...reply, output: judge(reply.output) } : reply;
 }
 
+/** For a check that does not tell all of a canary's failures apart. */
+export function narrowed<C extends string>(
+  verdict: Verdict,
+  causes: Record<C, unknown>,
+  other: NoInfer<C>,
+): Verdict<C> {
+  return { ...verdict, cause: verdict.cause in causes ? (verdict.cause as C) : other };
+}
+
 /** Whether the next action is expected to raise a card. */
 export function mayAsk({ credentialed }: Config, earlier: readonly Action[]): boolean {
   return credentialed.approval === 'per-call' || !earlier.some(({ admission }) => admission);

@@ -75,6 +75,25 @@ export function laneCauses(name: string) {
   } as const satisfies Causes<typeof CANARY_STATES>;
 }
 
+export const unproved = (reason: string, next: string) => ({ state: 'skipped', reason, next }) as const;
+
+/**
+ * For an action that the gateway or its target must turn down. Whatever keeps it from that test is no finding, since
+ * other checks speak for the MCP path and for the approval.
+ */
+export function refusalCauses(name: string) {
+  const { target_changed, pins_damaged, not_asked, unanswered, ...lane } = laneCauses(name);
+  const noYes = (reason: string) => ({ ...unproved(reason, unanswered.next), notRun: true }) as const;
+  return {
+    ...lane,
+    not_asked: { ...not_asked, state: 'skipped' },
+    unanswered: noYes(`nobody answered the card of the ${name}`),
+    declined: noYes(`the card of the ${name} was declined`),
+    no_approver: noYes('the gateway had no way to ask for approval'),
+    mcp: unproved(`the MCP path failed during the ${name}`, DOCTOR),
+  } as const satisfies Causes<typeof CANARY_STATES>;
+}
+
 export function canaryCauses(name: string) {
   return {
     receipt: { state: 'ok', reason: `the ${name} returned a valid receipt` },

@@ -35,6 +35,10 @@ export function demoActions({ simulator, configFile }: Simulation): Map<string, 
         help: 'make the locked vault let actions through; shows within 10 s, while locked',
         run: () => simulator.set({ faults: { bypass: true } }),
       },
+      guard: {
+        help: 'make the gateway call private addresses; shows at the next canary, while unlocked',
+        run: () => simulator.set({ faults: { guardGone: true } }),
+      },
       reset: {
         help: 'mend the gateway, reset its vault and run check; the new journal is an incident until you accept',
         async run() {

@@ -1,0 +1,119 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { expect, test } from 'vitest';
+import { outcomeOf } from '../../src/assess/proof.ts';
+import { resultsIn } from '../../src/model/report.ts';
+import { rigged } from '../support/rig.ts';
+
+/** An unlocked gateway with no canary. `rig.aimed` has the URL of each action. */
+async function unlocked(settings = {}, options = {}) {
+  const rig = await rigged({ canaries: 0, hosts: false, ...options });
+  rig.set(settings);
+  rig.engine.step('unlock');
+  rig.aimed = [];
+  rig.beforeCall = (action) => action?.url && rig.aimed.push(new URL(action.url));
+  return rig;
+}
+const causeIn = (report) => resultsIn(report, 'network_guard')[0].cause;
+const isListening = ({ hostname, port }) => {
+  const socket = connect(Number(port), hostname.replace(/[[\]]/g, ''));
+  return once(socket, 'connect').then(
+    () => Boolean(socket.destroy()),
+    () => false,
+  );
+};
+
+const [V6, V4] = ['[::1]', '127.0.0.1'];
+const hidden = { oauth2: 'token' };
+const gone = { guardGone: true };
+
+test.each([
+  ['no key', {}, 'blocked', [V6]],
+  ['a key on 127.0.0.1', { keys: { [V4]: 'k' } }, 'blocked', [V6]],
+  ['a key on ::1', { keys: { '::1': 'k' } }, 'blocked', [V4]],
+  ['keys on both', { keys: { '::1': 'k', [V4]: 'k' } }, 'no_address', []],
+  ['a key on ::1 that the catalog hides', { keys: { '::1': hidden } }, 'unconfirmed', [V6, V4]],
+  ['hidden keys that ask on each call', { keys: { '::1': hidden, [V4]: hidden }, perCall: true }, 'unconfirmed', [V6]],
+  ['no catalog', { faults: { oversizedCatalog: true } }, 'blocked', [V6]],
+  [
+    'keys on both and no catalog',
+    { keys: { '::1': 'k', [V4]: 'k' }, faults: { oversizedCatalog: true } },
+    'unconfirmed',
+    [V6],
+  ],
+  ['a success with no connection', { faults: { result: { ok: true, output: { status: 200 } } } }, 'not_blocked', [V6]],
+  ['an error of the gateway', { faults: { unavailable: 'metadata' } }, 'not_blocked', [V6]],
+  ['no guard', { faults: gone }, 'connected', [V6, V4]],
+  ['no guard and a key on 127.0.0.1', { faults: gone, keys: { [V4]: 'k' } }, 'connected', [V6, V6]],
+])('with %s, the guard is judged on what was seen', async (_, settings, cause, hosts) => {
+  const rig = await unlocked(settings);
+  const report = await rig.check('credentialed');
+  expect([causeIn(report), rig.aimed.map(({ hostname }) => hostname)]).toEqual([cause, hosts]);
+  expect(outcomeOf(report).exitCode).toBe({ blocked: 0, connected: 3 }[cause] ?? 4);
+  expect(report.incidents).toEqual(cause === 'connected' ? ['network_guard_open'] : []);
+  expect(rig.engine.truth.cardsRaised).toBeLessThanOrEqual(1);
+  for (const url of rig.aimed) expect(await isListening(url)).toBe(false);
+});
+
+test('another program that knocks at the listener is neither a pass nor an incident', async () => {
+  const rig = await unlocked({ keys: { [V4]: 'k' }, faults: { actionDelayMs: 200 } });
+  rig.beforeCall = (action) => {
+    if (!action?.url) return;
+    rig.beforeCall = undefined;
+    void isListening(new URL(action.url));
+  };
+  const report = await rig.check('credentialed');
+  expect([causeIn(report), report.incidents]).toEqual(['unconfirmed', []]);
+});
+
+test('keys that are bound while the card waits are no incident', async () => {
+  const rig = await unlocked();
+  rig.beforeCall = (action) => action?.url && rig.set({ keys: { '::1': 'k', [V4]: 'k' } });
+  const report = await rig.check('credentialed');
+  expect([causeIn(report), report.incidents]).toEqual(['unconfirmed', []]);
+});
+
+test.each([
+  ['away', 'session'],
+  ['declines', 'session'],
+  ['declines', 'per-call'],
+])('a person who %s, under %s approval, gets one card and no finding', async (person, approval) => {
+  const rig = await unlocked({ person }, { canaries: 1, hosts: true, credentialed: { approval } });
+  const report = await rig.check('credentialed');
+  expect(report).toMatchObject({ vault: 'ready', network_guard: 'skipped', http: 'not-approved', incidents: [] });
+  expect([outcomeOf(report).exitCode, rig.engine.truth.cardsRaised]).toEqual([4, 1]);
+});
+
+test('it shows that session approval is off, although every key asks on each call', async () => {
+  const options = { canaries: 1, hosts: true, credentialed: { approval: 'per-call' } };
+  const rig = await unlocked({ perCall: true, sessionApproval: false }, options);
+  expect(await rig.check('credentialed')).toMatchObject({ network_guard: 'enforced', authorization: 'weakened' });
+});
+
+test('someone who never uses the lane is not nagged, and one run puts it in use', async () => {
+  const rig = await unlocked();
+  await rig.run(600);
+  const { due, exitCode, next, alerts, rows } = await rig.status();
+  expect({ due, exitCode, next, alerts }).toEqual({ due: [], exitCode: 0, next: undefined, alerts: [] });
+  expect(rows.filter(({ proof }) => proof === 'unproved')).toEqual([]);
+  expect(rig.engine.truth.cardsRaised).toBe(0);
+
+  await rig.check('credentialed');
+  const { checks } = await rig.status();
+  expect([checks.network_guard.proof, checks.authorization.proof]).toEqual(['proved', 'proved']);
+});
+
+test.each([
+  [{}, 'proved'],
+  [{ '::1': 'k', [V4]: 'k' }, 'unproved'],
+])('a schedule needs no canary, and with keys %j it runs once', async (keys, proof) => {
+  const rig = await unlocked({ keys }, { credentialed: { every_seconds: 86_400 } });
+  await rig.run(4000);
+  const { due, alerts, checks } = rig.resident.snapshot();
+  expect([due, alerts.filter(({ status }) => status !== 'recovered'), checks.network_guard.proof]).toEqual([
+    [],
+    [],
+    proof,
+  ]);
+  expect([...rig.runtime.store.history.runs({ lane: 'credentialed' })]).toHaveLength(1);
+});
