@@ -9,6 +9,7 @@ import { auditEvent } from './audit-event.ts';
 import { authorization } from './authorization.ts';
 import type { Check } from './check.ts';
 import { http } from './http/index.ts';
+import { keyBinding } from './key-binding.ts';
 import { mcp } from './mcp.ts';
 import { networkGuard } from './network-guard.ts';
 import { ssh } from './ssh.ts';
@@ -23,6 +24,7 @@ export const REGISTRY = {
   // The first action, since one with no key shows whether session approval is on, whatever the keys ask.
   network_guard: networkGuard,
   http,
+  key_binding: keyBinding,
   ssh,
   authorization,
   upstream,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { CHANNELS } from '../model/states.ts';
-import { alias, seconds, text } from './fields.ts';
+import { alias, NOT_A_SECTION, seconds, text, url } from './fields.ts';
 
 export const MAX_CANARIES = 20;
 const NOT_A_CANARY =
@@ -16,6 +16,23 @@ function oneOrList<Shape extends z.ZodRawShape>(shape: Shape) {
   const one = z.strictObject(shape, NOT_A_CANARY);
   return z.union([one, z.array(one)], NOT_A_CANARY).nullish();
 }
+
+const target = z
+  .strictObject(
+    {
+      url: url('loopback').describe('Full URL of the HTTP canary.'),
+      unbound_url: url('loopback')
+        .optional()
+        .describe('The same canary, under a public name to which no key is bound.'),
+    },
+    NOT_A_SECTION,
+  )
+  .refine(({ url, unbound_url = '' }) => URL.parse(url)?.hostname !== URL.parse(unbound_url)?.hostname, {
+    path: ['unbound_url'],
+    message: 'must have another host name than url, since a key is bound to a name whatever the port',
+  });
+
+export const targets = z.record(alias, target, NOT_A_SECTION).nullish();
 
 export const httpCanaries = oneOrList({
   target_alias: alias.describe('A name under targets.'),

@@ -24,6 +24,8 @@ type One<T> = Exclude<NonNullable<T>, unknown[]>;
 export type HttpCanary = One<Checks['http_canary']> & Target & { channel: 'http'; url: string };
 export type SshCanary = One<Checks['ssh_canary']> & Target & { channel: 'ssh' };
 export type Canary = HttpCanary | SshCanary;
+/** An HTTP canary under a name to which its key is not bound. It has a pin of its own. */
+export type UnboundName = Target & { channel: 'key_binding'; url: string; canary: HttpCanary };
 
 /** The config file with its defaults filled in, its paths made absolute and its aliases looked up. */
 export interface Config extends Pick<ConfigFile, 'unattended' | 'credentialed' | 'history' | 'otlp' | 'tracing'> {
@@ -34,22 +36,31 @@ export interface Config extends Pick<ConfigFile, 'unattended' | 'credentialed' |
   network: NetworkConfig;
   network_guard: boolean;
   canaries: Canary[];
+  unbound: UnboundName[];
   upstreams: string[];
   audit: Checks['audit'];
   /** What is probably a slip, but leaves the config usable. */
   warnings: string[];
 }
 
-function resolveCanaries({ checks, targets }: ConfigFile): Canary[] {
-  const digest = (alias: string, url?: string) => hash('sha256', JSON.stringify([alias, url]));
+const digest = (alias: string, address?: unknown) => hash('sha256', JSON.stringify([alias, address]));
+const asSent = (url: string) => new URL(url).href.replace(/#.*/, '');
+
+function resolveCanaries({ checks, targets }: ConfigFile): Pick<Config, 'canaries' | 'unbound'> {
   const http = listOf(checks.http_canary).map((canary): HttpCanary => {
-    const url = new URL(targets?.[canary.target_alias]?.url ?? '').href.replace(/#.*/, '');
+    const url = asSent(targets?.[canary.target_alias]?.url ?? '');
     return { ...canary, url, channel: 'http', target: digest(canary.target_alias, url) };
   });
   const ssh = listOf(checks.ssh_canary).map(
     (canary): SshCanary => ({ ...canary, channel: 'ssh', target: digest(canary.target_alias) }),
   );
-  return [...http, ...ssh];
+  const unbound = http.flatMap((canary): UnboundName[] => {
+    const { target_alias } = canary;
+    const given = targets?.[target_alias]?.unbound_url;
+    const url = given && asSent(given);
+    return url ? [{ channel: 'key_binding', target_alias, url, canary, target: digest(target_alias, url) }] : [];
+  });
+  return { canaries: [...http, ...ssh], unbound };
 }
 
 function unusedTargets({ checks, targets }: ConfigFile): string[] {
@@ -82,7 +93,7 @@ export function resolveConfig(parsed: ConfigFile, file?: string): Config {
     tracing: parsed.tracing,
     warnings: [...unusedTargets(parsed), ...otlpWarnings(parsed)],
     network_guard: parsed.checks.network_guard,
-    canaries: resolveCanaries(parsed),
+    ...resolveCanaries(parsed),
     upstreams: parsed.checks.upstreams ?? [],
     audit: {
       ...audit,

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 
-import { canariesIn, canaryFaults, httpCanaries, sshCanaries } from './canaries.ts';
-import { alias, commandLine, filePath, NOT_A_SECTION, seconds, section, text, url } from './fields.ts';
+import { canariesIn, canaryFaults, httpCanaries, sshCanaries, targets } from './canaries.ts';
+import { alias, commandLine, filePath, NOT_A_SECTION, seconds, section, text } from './fields.ts';
 import { networkSection } from './network.ts';
 import { notifySection } from './notify.ts';
 import { otlpFaults, otlpSection, tracingSection } from './otlp.ts';
@@ -78,14 +78,6 @@ const checks = section({
     event_window_seconds: seconds(0, 60).default(5).describe('How long the rows of a call may take to appear.'),
   }),
 });
-
-const targets = z
-  .record(
-    alias,
-    z.strictObject({ url: url('loopback').describe('Full URL of the HTTP canary.') }, NOT_A_SECTION),
-    NOT_A_SECTION,
-  )
-  .nullish();
 
 export const configSchema = z
   .strictObject(

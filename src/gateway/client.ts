@@ -38,7 +38,8 @@ export function createGateway(options: GatewayOptions): Gateway {
     },
     probe: () => call(PROBE_TOOL, {}, options.timeoutMs, () => undefined),
     http(action, runId, timeoutMs) {
-      const args = { method: 'POST', url: action.url, headers: { 'X-Agent-Gateway-Run': runId } };
+      const headers = { 'X-Agent-Gateway-Run': runId, ...(action.keyless && { 'X-Agent-Gateway-Probe': 'anonymous' }) };
+      const args = { method: 'POST', url: action.url, headers };
       return call('http.request', args, timeoutMs, (output) => readHttpOutput(output, action));
     },
     ssh(action, timeoutMs) {

@@ -14,6 +14,7 @@ const opaqueId = z
   .regex(/^[0-9a-fA-F-]{6,36}$/)
   .transform(toReceipt);
 const passed = z.object({ check: z.string(), result: z.literal('ok') });
+const refusal = z.object({ check: z.string(), result: z.literal('refused') });
 const httpBody = passed.extend({ request_id: opaqueId });
 const sshBody = passed.extend({ receipt: opaqueId, fence: z.enum(['closed', 'unknown']).optional() });
 const status = z.int().min(100).max(599);
@@ -36,6 +37,7 @@ export function readHttpOutput(output: Record<string, unknown>, action: HttpActi
   return {
     status: status.safeParse(output.status).data,
     finalUrl: compareUrl(output, action.url),
+    ...(refusal.safeParse(output.json).data?.check === action.expected_check && { saysRefused: true }),
     requestId: body?.check === action.expected_check ? body.request_id : undefined,
   };
 }

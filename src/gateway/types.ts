@@ -71,6 +71,8 @@ export interface Receipt {
 export interface HttpAction {
   url: string;
   expected_check: string;
+  /** Marks a call that is meant to arrive with no key, so that the canary's log shows its refusal as no fault. */
+  keyless?: boolean;
 }
 
 export interface HttpOutput {
@@ -79,6 +81,8 @@ export interface HttpOutput {
   finalUrl: 'same' | 'other' | 'absent';
   /** Present only when the body is the expected canary's. */
   requestId?: Receipt;
+  /** The body is the expected canary's refusal. */
+  saysRefused?: true;
 }
 
 export interface SshAction {

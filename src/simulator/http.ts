@@ -86,9 +86,10 @@ export async function httpAction(args: HttpArguments, settings: Settings): Promi
   for (const [name, value] of Object.entries(args.params ?? {})) url.searchParams.append(name, value);
   const { keys, publicHosts, faults } = settings;
   const [host, key] = [hostOf(url), keyFor(url, settings)];
-  if (!key && !faults.guardGone && (isLoopback(host) || PRIVATE.test(host)))
+  const local = isLoopback(host) && !publicHosts.includes(host);
+  if (!key && !faults.guardGone && (local || PRIVATE.test(host)))
     return denial('BLOCKED', `${host} is private and has no bound key`);
-  if (isLoopback(host)) return send(url, host === 'localhost' ? '127.0.0.1' : host, key, args, settings);
+  if (local) return send(url, host === 'localhost' ? '127.0.0.1' : host, key, args, settings);
   if (key && url.protocol === 'http:')
     return upstreamDown(`httpexec: HTTPS is required for credentials sent to ${host}`);
   if (!publicHosts.includes(host)) return upstreamDown(`httpexec: lookup ${host}: no such host`);

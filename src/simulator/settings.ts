@@ -40,7 +40,7 @@ export interface Settings {
   appName: string;
   /** By the host that each is bound to, in any case. An IPv6 address has no brackets. */
   keys: Record<string, Key>;
-  /** Made-up names that count as public, and lead to 127.0.0.1. No other name but `localhost` resolves. */
+  /** Names that count as public, even `localhost`, and lead to 127.0.0.1. No other name but `localhost` resolves. */
   publicHosts: string[];
   sshHosts: Record<string, SshHost>;
   upstreams: Record<string, Upstream>;

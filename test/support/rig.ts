@@ -58,7 +58,7 @@ function simulatedMac() {
  * The resident exporter on a simulated clock, so that a day takes seconds. `sp`, its socket, the journal, the HTTP
  * canary and the state folder are real. The app's engine runs in this process, where its truth can be read at once.
  */
-export async function startRig({ canaries = 1, hosts = true, checks, ...sections } = {}) {
+export async function startRig({ canaries = 1, hosts = true, unbound = false, checks, ...sections } = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'age-'));
   // In memory where there is such a place, since a day's worth of syncs to a disk takes minutes.
   const stateDir = mkdtempSync(join(existsSync('/dev/shm') ? '/dev/shm' : dir, 'age-'));
@@ -69,6 +69,7 @@ export async function startRig({ canaries = 1, hosts = true, checks, ...sections
     dir,
     mac,
     simulator,
+    secret,
     errors: [],
     issued: new Set(),
     abort: new AbortController(),
@@ -94,7 +95,7 @@ export async function startRig({ canaries = 1, hosts = true, checks, ...sections
       ...sections,
       gateway: { sp: simulator.sp, home: simulator.home, launch: false, ...sections.gateway },
       state_dir: stateDir,
-      targets: byAlias('api', { url }),
+      targets: byAlias('api', { url, ...(unbound && { unbound_url: url.replace('127.0.0.1', 'localhost') }) }),
       checks: { http_canary: listed('api'), ssh_canary: listed('ssh'), ...checks },
     }),
   );
@@ -125,6 +126,7 @@ export async function startRig({ canaries = 1, hosts = true, checks, ...sections
   rig.appRuns = () => server !== undefined;
   rig.set({
     cardLifetimeMs: 1,
+    publicHosts: unbound ? ['localhost'] : [],
     ...(hosts && { keys: { '127.0.0.1': secret }, sshHosts: { ssh: {}, ...byAlias('ssh', {}) } }),
   });
   rig.newVault();

@@ -76,6 +76,12 @@ export function brokenControls(rig, world, cycles, review) {
       check: 'network_guard',
       state: 'open',
     }),
+    keyLeaks: control({
+      breaks: { faults: { keyLeaks: true } },
+      incident: 'key_leaked',
+      check: 'key_binding',
+      state: 'leaked',
+    }),
     cachedReply: control({ breaks: { faults: { cachedReply: true } }, check: 'http', state: 'failed' }),
     droppedRows: control({ ...unrecorded, breaks: { faults: { dropRows: true } }, quiet: true }),
     noResultRow: control({ ...unrecorded, breaks: { faults: { unavailable: 'result' } } }),

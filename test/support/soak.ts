@@ -206,6 +206,7 @@ export async function soak({ total, seed, onSample = () => {}, onCycle = () => {
     .unref();
   await once(deadCollector, 'listening');
   const rig = await startRig({
+    unbound: true,
     gateway: { timeout_seconds: 2 },
     credentialed: { every_seconds: 3600, approval_timeout_seconds: 1 },
     otlp: { endpoint: `http://127.0.0.1:${deadCollector.address().port}` },

@@ -39,6 +39,10 @@ export function demoActions({ simulator, configFile }: Simulation): Map<string, 
         help: 'make the gateway call private addresses; shows at the next canary, while unlocked',
         run: () => simulator.set({ faults: { guardGone: true } }),
       },
+      leak: {
+        help: 'make the gateway send a key to other hosts; shows at the next canary, while unlocked',
+        run: () => simulator.set({ faults: { keyLeaks: true } }),
+      },
       reset: {
         help: 'mend the gateway, reset its vault and run check; the new journal is an incident until you accept',
         async run() {

@@ -21,6 +21,8 @@ export async function startSimulation(): Promise<Simulation> {
   const origin = await createHttpCanary({ secret, log: () => {} }).listen({ host: '127.0.0.1', port: 0 });
   const simulator = new Simulator(folder, inPackage('dist'));
   simulator.set({ keys: { '127.0.0.1': secret }, sshHosts: { 'canary-ssh': {} }, cardLifetimeMs: 5000 });
+  // It stands in for a second public name of the canary.
+  simulator.set({ publicHosts: ['localhost'] });
   await simulator.start();
   await simulator.addRows(10);
 
@@ -31,7 +33,9 @@ export async function startSimulation(): Promise<Simulation> {
     state_dir: join(folder, 'state'),
     unattended: { interval_seconds: 1, heartbeat_seconds: 5 },
     otlp: { instance: SIMULATED_MAC },
-    targets: { 'canary-api': { url: origin + CANARY_PATH } },
+    targets: {
+      'canary-api': { url: origin + CANARY_PATH, unbound_url: origin.replace('127.0.0.1', 'localhost') + CANARY_PATH },
+    },
     checks: { http_canary: { target_alias: 'canary-api' }, ssh_canary: { target_alias: 'canary-ssh' } },
   };
   writeFileSync(configFile, stringify(config));
