@@ -14,7 +14,7 @@ import type { Result } from '../model/result.ts';
 import { type DueReason, isFailing, isUnlocked } from '../model/states.ts';
 import { assessAlerts, type Fault } from './alerts.ts';
 import { dueReasons, staleAfterSeconds } from './conditions.ts';
-import { assessControls, type Control, type Controls, checkOfIncident, type Viewpoint } from './controls.ts';
+import { assessControls, type Controls, checkOfIncident, type Viewpoint } from './controls.ts';
 
 /** The one thing to do now, and what it is about. Commands in `text` stand between backticks. */
 export type NextStep = { text: string } & (
@@ -86,7 +86,11 @@ function faultsOf(config: Config, { notifiers, otlp }: Pick<Assessment, 'notifie
 }
 
 /** What is left to prove while nothing fails. What a lock hides or other agents blur is not, since nobody can mend that. */
-function unprovedLane(rows: Control[], vault: Control, inServe: boolean): (NextStep & { reason: string }) | undefined {
+function unprovedLane(
+  { rows, checks }: Controls,
+  due: DueReason[],
+  inServe: boolean,
+): (NextStep & { reason: string }) | undefined {
   const unproved = rows.filter(({ proof }) => proof === 'unproved');
   if (unproved.some(({ check, result }) => !isCredentialed(check) && !result)) {
     const text = inServe
@@ -94,8 +98,12 @@ function unprovedLane(rows: Control[], vault: Control, inServe: boolean): (NextS
       : 'Run `agent-gateway-exporter check`, or see that `serve` is running.';
     return { about: 'unattended', text, reason: 'some checks have no fresh result, so they prove nothing' };
   }
-  if (!unproved.some(({ check }) => isCredentialed(check))) return undefined;
-  const run = isUnlocked(vault.state) ? 'Run' : 'Unlock the vault, run';
+  const credentialed = unproved.filter(({ check }) => isCredentialed(check));
+  if (credentialed.length === 0) return undefined;
+  // With no run due, another would end the same way, unless the result's own step is taken first.
+  const result = credentialed.find((row) => due.length === 0 && row.result?.next_step)?.result;
+  if (result?.next_step) return { about: 'result', result, text: result.next_step, reason: result.reason };
+  const run = isUnlocked(checks.vault.state) ? 'Run' : 'Unlock the vault, run';
   const text = `${run} \`agent-gateway-exporter check --credentialed\` and approve it if the app asks.`;
   return { about: 'credentialed', text, reason: 'nothing is failing, but the credentialed lane needs a new run' };
 }
@@ -104,7 +112,7 @@ function unprovedLane(rows: Control[], vault: Control, inServe: boolean): (NextS
 export function assess(config: Config, record: RecordState, viewpoint: Viewpoint, health?: ProcessHealth): Assessment {
   const { nowMs } = viewpoint;
   const controls = assessControls(config, record, viewpoint);
-  const { rows, checks } = controls;
+  const { rows } = controls;
   const incidents = record.incidents.open;
   const due = dueReasons(config, record, nowMs);
   const notifiers = notifierNames(config.notify).map((name) => ({ ...record.routes[name], name }));
@@ -114,7 +122,7 @@ export function assess(config: Config, record: RecordState, viewpoint: Viewpoint
   const results = rows.flatMap(({ result }) => result ?? []);
   const measured = summaryWith(summarize(results), incidents);
   const failures = results.filter(({ severity_class }) => isFailing(severity_class));
-  const unproved = isFailing(measured.severity_class) ? undefined : unprovedLane(rows, checks.vault, Boolean(health));
+  const unproved = isFailing(measured.severity_class) ? undefined : unprovedLane(controls, due, Boolean(health));
   const [fault] = faults;
   return {
     nowMs,

@@ -142,6 +142,8 @@ export interface Check<
   /** Each is pinned, and has its own result. With none, the check is not configured. */
   targets?(config: Config): NonNullable<T>[];
   isConfigured?(config: Config): boolean;
+  /** For `doctor`: what it means that the unlocked catalog lacks this target, if it does. */
+  missingFrom?(catalog: Catalog, target: T): { status: 'failed' | 'warning'; detail: string; fix: string } | undefined;
   /** Called once for each config. What the steps close over lasts from run to run. */
   start(tools: Tools): Steps<NoInfer<C>, NoInfer<T>>;
 }

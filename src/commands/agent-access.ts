@@ -83,7 +83,8 @@ function shellOnlyVariables(): string[] {
 export async function findObstacles(command: AgentCommand): Promise<Obstacles> {
   const [configFile, webFile] = [flagOf(command, 'config.file'), flagOf(command, 'web.config.file')];
   const config = await loadConfig(configFile).catch(unlessUnusable);
-  const { file, audit, ...sections } = config ?? {};
+  // A canary holds no file of ours, but may hold text that must not be printed.
+  const { file, audit, canaries, ...sections } = config ?? {};
   const web = webFile ? await loadWebConfig(webFile).catch(unlessUnusable) : undefined;
   const texts = textsIn(
     {

@@ -60,7 +60,7 @@ export function namedItems(review: Review, names: string[], newBaseline = false)
     if (found.length === 1) return found;
     if (found.length > 1)
       throw new UsageError(
-        `name ${index + 1} fits more than one item; write http:ALIAS or ssh:ALIAS. Nothing was accepted`,
+        `name ${index + 1} fits more than one item; write ${found.map((item) => item.names.at(-1)).join(' or ')}. Nothing was accepted`,
       );
     // A journal that cannot be accepted is no item, nor is its incident. `describeReview` says why.
     if (name === JOURNAL && review.journal.kind !== 'unchanged') withJournal = true;

@@ -1,8 +1,9 @@
+import { CHECKS, isCredentialed } from '../checks/registry.ts';
 import { EVENT_TYPES, type HistoryEvent } from '../model/events.ts';
 import type { Log } from '../model/log.ts';
 import { stateIn } from '../model/report.ts';
 import { checkOf } from '../model/result.ts';
-import { CHANNELS, isFailing } from '../model/states.ts';
+import { isFailing } from '../model/states.ts';
 import type { RecordStore } from '../record/store.ts';
 
 const AT_ONCE = 1000;
@@ -41,7 +42,7 @@ export class EventLog {
     } else if (event.type === 'credentialed_run') {
       const { report } = event;
       const { run_id, severity_class, reason } = report;
-      const states = Object.fromEntries(CHANNELS.map((channel) => [channel, stateIn(report, channel)]));
+      const states = Object.fromEntries(CHECKS.filter(isCredentialed).map((check) => [check, stateIn(report, check)]));
       if (!report.unfinished) log.info({ run_id, ...states, severity_class }, `credentialed run: ${reason}`);
     } else if (event.type === 'incident_opened') {
       const { id, kind, cause, run_id, reason } = event.incident;

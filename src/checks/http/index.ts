@@ -3,6 +3,7 @@ import type { HttpOutput } from '../../gateway/types.ts';
 import type { Causes } from '../../model/cause.ts';
 import { judged, sendCanary } from '../canary/action.ts';
 import { CANARY_STATES, canaryCauses, failed } from '../canary/causes.ts';
+import { namesCanary } from '../canary/judge.ts';
 import { defineCheck, type Input, type Verdict } from '../check.ts';
 import { callAnonymously } from './anonymous.ts';
 
@@ -69,6 +70,14 @@ export const http = defineCheck({
   causes: HTTP_CAUSES,
   credentialed: 'action',
   targets: ({ canaries }) => canaries.filter((canary) => canary.channel === 'http'),
+  missingFrom: (catalog, canary) =>
+    namesCanary(catalog, canary)
+      ? undefined
+      : {
+          status: 'failed',
+          detail: "no key is bound to the canary's host",
+          fix: "Add the host to the key's bound hosts in the app.",
+        },
   start(tools) {
     const send = async ({ runId }: Input, canary: HttpCanary, timeoutMs: number) =>
       judged(await tools.gateway.http(canary, runId, timeoutMs), (output) => judgeHttp(output, canary.expected_status));

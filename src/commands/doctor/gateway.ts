@@ -1,6 +1,5 @@
 import { reviewNeeded } from '../../assess/pins.ts';
-import { namesCanary } from '../../checks/canary/judge.ts';
-import { CHECKS, type CheckName, isCredentialed } from '../../checks/registry.ts';
+import { CHECKS, type CheckName, isCredentialed, REGISTRY } from '../../checks/registry.ts';
 import type { Canary } from '../../config/load.ts';
 import { gatewayEnvironment } from '../../gateway/install.ts';
 import { askSecondOpinion } from '../../gateway/journal/second-opinion.ts';
@@ -61,11 +60,6 @@ export async function diagnoseAuditVerify({ config, signal }: Context): Promise<
   return { name, status: 'warning', detail, fix: 'Remove checks.audit.command, which proves nothing.' };
 }
 
-const UNKNOWN_TARGET = {
-  http: { detail: "no key is bound to the canary's host", fix: "Add the host to the key's bound hosts in the app." },
-  ssh: { detail: 'the gateway has no SSH host of this name', fix: "Give target_alias the host's name in the app." },
-};
-
 export async function diagnoseAliases({ config, gateway, store }: Context, report: Report): Promise<Diagnosis[]> {
   const catalog = isUnlocked(stateIn(report, 'vault')) ? await gateway.catalog() : undefined;
   const diagnose = (canary: Canary): Omit<Diagnosis, 'name'> => {
@@ -74,8 +68,12 @@ export async function diagnoseAliases({ config, gateway, store }: Context, repor
       return { status: 'failed', detail: 'the target is not the one that was pinned', fix };
     }
     if (catalog?.kind !== 'catalog') return { status: 'skipped', detail: 'only an unlocked vault names its hosts' };
-    if (namesCanary(catalog, canary)) return { status: 'ok', detail: 'the gateway knows this target' };
-    return { status: 'failed', ...UNKNOWN_TARGET[canary.channel] };
+    return (
+      REGISTRY[canary.channel].missingFrom?.(catalog, canary) ?? {
+        status: 'ok',
+        detail: 'the gateway knows this target',
+      }
+    );
   };
   return CHANNELS.flatMap((channel): Diagnosis[] => {
     const name = `${channel}_alias`;
