@@ -1,14 +1,14 @@
 import type { Config } from '../config/load.ts';
 import type { Journal } from '../gateway/journal/journal.ts';
-import type { Gateway, Reply } from '../gateway/types.ts';
+import type { Gateway, Reply, TransportFault } from '../gateway/types.ts';
 import type { AuditEvent } from '../model/result.ts';
 import { isoTime } from '../model/time.ts';
 import type { System } from '../platform/system.ts';
 
 const POLL_MS = 100;
 
-export interface Call<Output = unknown> {
-  reply: Reply<Output>;
+export interface Call<Output = unknown, Fault extends TransportFault = TransportFault> {
+  reply: Reply<Output, Fault>;
   /** Absent if the gateway owes no row for it, or if the journal could not be read. */
   event?: AuditEvent;
   /** Rows that appeared around the call, by anyone. */
@@ -55,7 +55,10 @@ export class Calls {
     return this.make(() => this.#tools.gateway.probe());
   }
 
-  async make<Output>(send: () => Promise<Reply<Output>>, deadlineMs?: number): Promise<Call<Output>> {
+  async make<Output, Fault extends TransportFault>(
+    send: () => Promise<Reply<Output, Fault>>,
+    deadlineMs?: number,
+  ): Promise<Call<Output, Fault>> {
     const { journal, system, config, calls } = this.#tools;
     const started = performance.now();
     const before = await journal.head();
@@ -88,7 +91,7 @@ export class Calls {
     // The gateway syncs our rows before it replies, so later ones are not ours to cite.
     const cited = polls === 0 && Boolean(rows);
     const missing = reply.kind === 'unrecorded' || (rows !== undefined && rows < owed);
-    const call: Call<Output> = { reply, rows: rows ?? 0, durationMs };
+    const call: Call<Output, Fault> = { reply, rows: rows ?? 0, durationMs };
     if (owed > 0 && (rows !== undefined || missing))
       call.event = {
         outcome: missing ? 'missing' : polls === 0 ? 'present' : 'delayed',

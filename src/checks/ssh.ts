@@ -13,6 +13,42 @@ const REFENCE = `Restore the set-up that \`agent-gateway-exporter canary ssh\` p
 
 const SSH_CAUSES = {
   ...canaryCauses('SSH canary'),
+  host_key: {
+    ...failed(
+      'host_key',
+      'the host key of the SSH canary is not the one that the gateway trusts',
+      `Compare the host's line in the gateway's known_hosts file with the host keys on the server's own console. When you can explain the change, ${ACCEPT}`,
+    ),
+    incident: 'ssh_host_key',
+  },
+  unknown_host_key: failed(
+    'auth',
+    'the gateway has no host key stored for the SSH canary, and is set not to trust one on first use',
+    "Add the server's key to the gateway's known_hosts file, or let the host trust on first use in the app.",
+  ),
+  no_key: failed(
+    'auth',
+    'the gateway has no usable private key for the SSH canary',
+    "Import the key again if it was deleted, and choose it for the host in the app's SSH hosts.",
+  ),
+  helper_changed: {
+    ...failed(
+      'gateway_error',
+      "the gateway's SSH helper is not the one that its maker signed",
+      `Quit the app and find out who changed it. Install it again from its maker, and ${ACCEPT}`,
+    ),
+    severity: 'security',
+    incident: 'ssh_helper_changed',
+  },
+  not_recorded: {
+    ...failed(
+      'gateway_error',
+      'the command to the SSH canary may have run with no recording of its session',
+      `Stop your agents, since their SSH commands may go unrecorded too. Check for a full disk, reopen the app, and ${ACCEPT}`,
+    ),
+    severity: 'security',
+    incident: 'audit_event_missing',
+  },
   exit_status: failed(
     'upstream_response',
     "the SSH canary's forced command failed",

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Admission, Refusal, Reply, TransportFault } from './types.ts';
+import type { Admission, Refusal, Reply, TransportFaults } from './types.ts';
 
 export function parseJson(text: string): unknown {
   try {
@@ -21,8 +21,8 @@ const envelope = z.object({
   rule: z.string().catch(''),
 });
 
-const refused = (refusal: Refusal): Reply<never> => ({ kind: 'refused', refusal });
-const CODES = new Map<string, Reply<never>>([
+const refused = (refusal: Refusal): Reply<never, never> => ({ kind: 'refused', refusal });
+const CODES = new Map<string, Reply<never, never>>([
   ['SALLYPORT_LOCKED', refused('locked')],
   ['SALLYPORT_QUARANTINED', refused('quarantined')],
   ['SALLYPORT_UNKNOWN_TOOL', refused('unknown_tool')],
@@ -37,7 +37,7 @@ const CODES = new Map<string, Reply<never>>([
 ]);
 
 /** In order: an SSH handshake failure may arrive wrapped in a dial error. */
-const TRANSPORT_FAULTS: Record<'http' | 'ssh', [RegExp, TransportFault][]> = {
+const TRANSPORT_FAULTS: { [C in keyof TransportFaults]: [RegExp, TransportFaults[C]][] } = {
   http: [
     [/no such host|httpexec: no addresses for host|NSURLErrorDomain Code=-100[36]\b/, 'dns'],
     [/exceeded its hard deadline|NSURLErrorDomain Code=-1001\b/, 'timeout'],
@@ -77,11 +77,11 @@ const LOCKED_AFTER = [
 const APP_SILENT = /^(Sallyport isn't running|no response from Sallyport)/;
 
 /** Reduces the result of `tools/call`, whatever it holds, to a Reply. */
-export function readReply<Output>(
+export function readReply<Output, C extends keyof TransportFaults>(
   result: unknown,
-  channel: 'http' | 'ssh',
+  channel: C,
   readOutput: (output: Record<string, unknown>) => Output,
-): Reply<Output> {
+): Reply<Output, TransportFaults[C]> {
   const call = toolResult.safeParse(result).data;
   if (!call) return { kind: 'silent', fault: 'garbage' };
   const { text } = call.content[0];

@@ -32,27 +32,23 @@ export type Refusal =
   | 'unidentified'
   | 'blocked';
 
-export type TransportFault =
-  | 'dns'
-  | 'connect'
-  | 'tls'
-  | 'timeout'
-  | 'host_key'
-  | 'unknown_host_key'
-  | 'auth'
-  | 'no_key'
-  | 'helper_changed'
-  | 'not_recorded'
-  | 'transport';
+type AnyChannelFault = 'dns' | 'connect' | 'tls' | 'timeout' | 'auth' | 'transport';
+
+/** Why an admitted action of each channel got no answer from its target. */
+export interface TransportFaults {
+  http: AnyChannelFault;
+  ssh: AnyChannelFault | 'host_key' | 'unknown_host_key' | 'no_key' | 'helper_changed' | 'not_recorded';
+}
+export type TransportFault = TransportFaults[keyof TransportFaults];
 
 /** How an action got through: its session was `asked` about just now or `approved` earlier, or that approval is `off`. */
 export type Admission = 'per-call' | 'asked' | 'approved' | 'allowlist' | 'off' | 'unknown';
 
-export type Reply<Output> =
+export type Reply<Output, Fault extends string = TransportFault> =
   /** Admitted, and the target answered. */
   | { kind: 'done'; output: Output; admission: Admission }
   /** Admitted, and the target did not answer. */
-  | { kind: 'undelivered'; fault: TransportFault; admission: Admission }
+  | { kind: 'undelivered'; fault: Fault; admission: Admission }
   /** Admitted and run, but the gateway could not write its result row. */
   | { kind: 'unrecorded'; admission: Admission }
   /** With `lockedAfter`, the call had passed the vault's gate when the lock came, and in an `action` it ran. */
@@ -107,8 +103,8 @@ export interface Gateway {
   /** Writes one audit row, needs no credential and raises no approval card. */
   probe(): Promise<Reply<unknown>>;
   /** The run's id goes along, for the canary's log. */
-  http(action: HttpAction, runId: string, timeoutMs: number): Promise<Reply<HttpOutput>>;
-  ssh(action: SshAction, timeoutMs: number): Promise<Reply<SshOutput>>;
+  http(action: HttpAction, runId: string, timeoutMs: number): Promise<Reply<HttpOutput, TransportFaults['http']>>;
+  ssh(action: SshAction, timeoutMs: number): Promise<Reply<SshOutput, TransportFaults['ssh']>>;
   /** Ends `sp` and forgets its faults. The next call starts it again. */
   reset(): void;
 }

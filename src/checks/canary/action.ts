@@ -1,5 +1,5 @@
 import type { Canary, Config } from '../../config/load.ts';
-import type { Reply } from '../../gateway/types.ts';
+import type { Reply, TransportFault } from '../../gateway/types.ts';
 import { DAY_MS } from '../../model/time.ts';
 import type { Action, Input, Tools, Verdict } from '../check.ts';
 import { judgeProbe } from '../vault/judge.ts';
@@ -9,7 +9,10 @@ import { judgeNoOutput } from './judge.ts';
 const LOCK_POLLS = 11;
 const LOCK_POLL_MS = 200;
 
-export function judged<Output, T>(reply: Reply<Output>, judge: (output: Output) => T): Reply<T> {
+export function judged<Output, Fault extends string, T>(
+  reply: Reply<Output, Fault>,
+  judge: (output: Output) => T,
+): Reply<T, Fault> {
   return reply.kind === 'done' ? { ...reply, output: judge(reply.output) } : reply;
 }
 
@@ -50,12 +53,12 @@ async function lockedMeanwhile({ gateway, checkpoint, system }: Tools, input: In
  * Sends an action once, and judges whatever keeps it from bringing back an output. It is never sent again, since a call
  * without an answer may still have run.
  */
-export async function sendAction<C extends string>(
+export async function sendAction<C extends string, Fault extends TransportFault>(
   tools: Tools,
   input: Input,
   timeoutSeconds: number,
-  send: (timeoutMs: number) => Promise<Reply<Verdict<C>>>,
-): Promise<Verdict<C | CanaryCause>> {
+  send: (timeoutMs: number) => Promise<Reply<Verdict<C>, Fault>>,
+): Promise<Verdict<C | Fault | CanaryCause>> {
   const { approval, approval_timeout_seconds } = tools.config.credentialed;
   // Any call may raise a card, since a key can ask on each use whatever the config says.
   const waitedMs = (timeoutSeconds + approval_timeout_seconds) * 1000;
@@ -73,12 +76,12 @@ export async function sendAction<C extends string>(
 }
 
 /** The same for a canary, whose receipt must be a new one. */
-export async function sendCanary<C extends string, T extends Canary>(
+export async function sendCanary<C extends string, Fault extends TransportFault, T extends Canary>(
   tools: Tools,
   input: Input,
   canary: T,
-  send: (input: Input, canary: T, timeoutMs: number) => Promise<Reply<Verdict<C>>>,
-): Promise<Verdict<C | CanaryCause>> {
+  send: (input: Input, canary: T, timeoutMs: number) => Promise<Reply<Verdict<C>, Fault>>,
+): Promise<Verdict<C | Fault | CanaryCause>> {
   const verdict = await sendAction(tools, input, canary.timeout_seconds, (timeoutMs) => send(input, canary, timeoutMs));
   // Over the years, short ids of different canaries meet by chance.
   const repeated = tools

@@ -151,42 +151,6 @@ export function canaryCauses(name: string) {
       `the ${name} refused the key`,
       "Check the user and key of the host in the app against the account's authorized_keys line.",
     ),
-    no_key: failed(
-      'auth',
-      `the gateway has no usable private key for the ${name}`,
-      "Import the key again if it was deleted, and choose it for the host in the app's SSH hosts.",
-    ),
-    helper_changed: {
-      ...failed(
-        'gateway_error',
-        "the gateway's SSH helper is not the one that its maker signed",
-        `Quit the app and find out who changed it. Install it again from its maker, and ${ACCEPT}`,
-      ),
-      severity: 'security',
-      incident: 'ssh_helper_changed',
-    },
-    not_recorded: {
-      ...failed(
-        'gateway_error',
-        `the command to the ${name} may have run with no recording of its session`,
-        `Stop your agents, since their SSH commands may go unrecorded too. Check for a full disk, reopen the app, and ${ACCEPT}`,
-      ),
-      severity: 'security',
-      incident: 'audit_event_missing',
-    },
-    host_key: {
-      ...failed(
-        'host_key',
-        `the host key of the ${name} is not the one that the gateway trusts`,
-        `Compare the host's line in the gateway's known_hosts file with the host keys on the server's own console. When you can explain the change, ${ACCEPT}`,
-      ),
-      incident: 'ssh_host_key',
-    },
-    unknown_host_key: failed(
-      'auth',
-      `the gateway has no host key stored for the ${name}, and is set not to trust one on first use`,
-      "Add the server's key to the gateway's known_hosts file, or let the host trust on first use in the app.",
-    ),
     repeated_receipt: failed(
       'response_schema',
       `the ${name} gave a receipt that it has given before, so the reply is cached or canned`,

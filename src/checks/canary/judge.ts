@@ -32,7 +32,10 @@ export interface Silence {
 }
 
 /** Judges a call that brought back no output from its target. */
-export function judgeNoOutput(reply: Exclude<Reply<unknown>, { kind: 'done' }>, silence: Silence): CanaryCause {
+export function judgeNoOutput<Fault extends string>(
+  reply: Exclude<Reply<unknown, Fault>, { kind: 'done' }>,
+  silence: Silence,
+): Fault | CanaryCause {
   switch (reply.kind) {
     case 'undelivered':
       return reply.fault;
