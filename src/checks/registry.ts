@@ -13,6 +13,7 @@ import { keyBinding } from './key-binding.ts';
 import { mcp } from './mcp.ts';
 import { networkGuard } from './network-guard.ts';
 import { ssh } from './ssh.ts';
+import { tool } from './tool.ts';
 import { upstream } from './upstream.ts';
 import { vault } from './vault/index.ts';
 
@@ -26,6 +27,7 @@ export const REGISTRY = {
   http,
   key_binding: keyBinding,
   ssh,
+  tool,
   authorization,
   upstream,
   audit,

@@ -39,7 +39,7 @@ export async function demo(options: Pick<ServeOptions, 'web.listenAddress'>): Pr
     ...[...actions].map(([word, action]) => `  ${word.padEnd(7)} ${action.help}`),
   ].join('\n');
   stdout(
-    'The gateway and its SSH host are SIMULATED. The exporter and the HTTP canary are real. Nothing here touches Sallyport.',
+    'The gateway, its SSH host and its MCP server are SIMULATED. The exporter and the HTTP canary are real. Nothing here touches Sallyport.',
   );
   if (destinationsOf(exporter.resident.config).length > 0)
     stdout('Your OTEL_* variables name a collector, so the simulated results and incidents are sent there too.');

@@ -18,7 +18,7 @@ export interface Item {
 const JOURNAL = 'journal';
 
 const CHANGES = {
-  config: 'its alias or URL in the config has changed',
+  config: 'its alias, URL or call in the config has changed',
   peer: 'another address or host key answered',
   pins_damaged: 'its pin was lost',
 };

@@ -1,11 +1,23 @@
 import * as z from 'zod';
-import { CHANNELS } from '../model/states.ts';
+import { CHANNELS, type Channel } from '../model/states.ts';
 import { alias, NOT_A_SECTION, seconds, text, url } from './fields.ts';
 
 export const MAX_CANARIES = 20;
 const NOT_A_CANARY =
   'must be a section with a `target_alias: NAME` line; check the indentation and the space after each colon';
 const STATUS = 'must be a status from 200 to 299';
+
+const ARGUMENTS = 'must be a section of `name: value` lines, none of which refers to the section itself';
+/** Under these names a tool canary would reach the gateway's own tools, and no MCP server. */
+const OWN_TOOLS = /^(http\.request|ssh\.exec|sallyport\.request_credential)$/i;
+
+function isJson(value: unknown): boolean {
+  try {
+    return Boolean(JSON.stringify(value));
+  } catch {
+    return false;
+  }
+}
 
 const timeout = seconds(0.1, 300)
   .default(10)
@@ -47,21 +59,35 @@ export const sshCanaries = oneOrList({
   timeout_seconds: timeout,
 });
 
+export const toolCanaries = oneOrList({
+  target_alias: alias.describe("The MCP server's name in the gateway."),
+  tool: text(128).describe("A harmless tool of that server, without the server's name."),
+  arguments: z
+    .record(z.string(), z.unknown(), ARGUMENTS)
+    .refine(isJson, ARGUMENTS)
+    .nullish()
+    .transform((given) => given ?? {})
+    .describe("The tool's arguments. They hold no secret."),
+  timeout_seconds: timeout,
+});
+
 export function listOf<T extends object>(given: T | T[] | null | undefined): T[] {
   return Array.isArray(given) ? given : given ? [given] : [];
 }
 
+type Named = { target_alias: string; tool?: string };
+
 interface Sections {
   targets?: Record<string, unknown> | null;
-  checks: { http_canary?: z.output<typeof httpCanaries>; ssh_canary?: z.output<typeof sshCanaries> };
+  checks: Partial<Record<`${Channel}_canary`, Named | Named[] | null>>;
 }
 
 /** Every canary of every channel, with its place in the file. */
 export function canariesIn({ checks }: Sections) {
   return CHANNELS.map((channel) => `${channel}_canary` as const).flatMap((key) =>
-    listOf<{ target_alias: string }>(checks[key]).map(({ target_alias }, index) => {
+    listOf(checks[key]).map((canary, index) => {
       const path = ['checks', key, ...(Array.isArray(checks[key]) ? [index] : [])];
-      return { key, target_alias, path };
+      return { ...canary, key, path };
     }),
   );
 }
@@ -71,12 +97,14 @@ export function canaryFaults(config: Sections): { path: PropertyKey[]; message: 
   const all = canariesIn(config);
   const extra = all[MAX_CANARIES];
   if (extra) return [{ path: extra.path, message: `is one canary too many; the limit is ${MAX_CANARIES} in all` }];
-  return all.flatMap(({ key, target_alias, path }, index) => {
+  return all.flatMap(({ key, target_alias, tool, path }, index) => {
     const fault = (message: string) => ({ path: [...path, 'target_alias'], message });
     if (all.slice(0, index).some((other) => other.key === key && other.target_alias === target_alias))
       return fault('repeats the alias of an earlier canary; give each its own');
     if (key === 'http_canary' && !Object.hasOwn(config.targets ?? {}, target_alias))
       return fault('names an alias that has no entry under targets');
-    return [];
+    return OWN_TOOLS.test(`${target_alias}.${tool}`)
+      ? fault("must name an MCP server, not one of the gateway's own tools")
+      : [];
   });
 }

@@ -23,7 +23,8 @@ type Checks = ConfigFile['checks'];
 type One<T> = Exclude<NonNullable<T>, unknown[]>;
 export type HttpCanary = One<Checks['http_canary']> & Target & { channel: 'http'; url: string };
 export type SshCanary = One<Checks['ssh_canary']> & Target & { channel: 'ssh' };
-export type Canary = HttpCanary | SshCanary;
+export type ToolCanary = One<Checks['tool_canary']> & Target & { channel: 'tool' };
+export type Canary = HttpCanary | SshCanary | ToolCanary;
 /** An HTTP canary under a name to which its key is not bound. It has a pin of its own. */
 export type UnboundName = Target & { channel: 'key_binding'; url: string; canary: HttpCanary };
 
@@ -54,13 +55,18 @@ function resolveCanaries({ checks, targets }: ConfigFile): Pick<Config, 'canarie
   const ssh = listOf(checks.ssh_canary).map(
     (canary): SshCanary => ({ ...canary, channel: 'ssh', target: digest(canary.target_alias) }),
   );
+  const tools = listOf(checks.tool_canary).map((canary): ToolCanary => {
+    // The arguments decide what a tool does, so they are pinned too, in whatever order they are written.
+    const call = [canary.tool, Object.entries(canary.arguments).sort(([a], [b]) => (a < b ? -1 : 1))];
+    return { ...canary, channel: 'tool', target: digest(canary.target_alias, call) };
+  });
   const unbound = http.flatMap((canary): UnboundName[] => {
     const { target_alias } = canary;
     const given = targets?.[target_alias]?.unbound_url;
     const url = given && asSent(given);
     return url ? [{ channel: 'key_binding', target_alias, url, canary, target: digest(target_alias, url) }] : [];
   });
-  return { canaries: [...http, ...ssh], unbound };
+  return { canaries: [...http, ...ssh, ...tools], unbound };
 }
 
 function unusedTargets({ checks, targets }: ConfigFile): string[] {

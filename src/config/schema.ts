@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-import { canariesIn, canaryFaults, httpCanaries, sshCanaries, targets } from './canaries.ts';
+import { canariesIn, canaryFaults, httpCanaries, sshCanaries, targets, toolCanaries } from './canaries.ts';
 import { alias, commandLine, filePath, NOT_A_SECTION, seconds, section, text } from './fields.ts';
 import { networkSection } from './network.ts';
 import { notifySection } from './notify.ts';
@@ -66,6 +66,7 @@ const checks = section({
     .describe('In the credentialed lane, see that the gateway refuses to call a loopback address that has no key.'),
   http_canary: httpCanaries,
   ssh_canary: sshCanaries,
+  tool_canary: toolCanaries,
   upstreams: z
     .array(alias, 'must be a list of names, such as [github]')
     .nullish()

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { bareEnvironment } from '../platform/command.ts';
 import { readCatalog } from './catalog.ts';
 import { gatewayEnvironment } from './install.ts';
-import { fenceTest, readHttpOutput, readSshOutput } from './outputs.ts';
+import { fenceTest, readHttpOutput, readSshOutput, readToolOutput } from './outputs.ts';
 import { listTools } from './pages.ts';
 import { readReply } from './reply.ts';
 import { Shim, type ShimOptions } from './shim.ts';
@@ -35,7 +35,7 @@ export function createGateway(options: GatewayOptions): Gateway {
       const answer = await listTools(shim, options.timeoutMs);
       return answer.kind === 'silent' ? answer : readCatalog(answer.result);
     },
-    probe: () => call('http', PROBE_TOOL, {}, options.timeoutMs, () => undefined),
+    probe: () => call('tool', PROBE_TOOL, {}, options.timeoutMs, () => undefined),
     http(action, runId, timeoutMs) {
       const headers = { 'X-Agent-Gateway-Run': runId, ...(action.keyless && { 'X-Agent-Gateway-Probe': 'anonymous' }) };
       const args = { method: 'POST', url: action.url, headers };
@@ -46,6 +46,8 @@ export function createGateway(options: GatewayOptions): Gateway {
       const args = { host: action.target_alias, cmd: command, timeout_s: Math.ceil(action.timeout_seconds) };
       return call('ssh', 'ssh.exec', args, timeoutMs, (output) => readSshOutput(output, action, proof));
     },
+    tool: (action, timeoutMs) =>
+      call('tool', `${action.target_alias.toLowerCase()}.${action.tool}`, action.arguments, timeoutMs, readToolOutput),
     reset: () => shim.reset(),
   };
 }

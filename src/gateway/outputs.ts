@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { receiptDigest } from '../model/result.ts';
 import { parseJson } from './reply.ts';
-import type { HttpAction, HttpOutput, Receipt, SshAction, SshOutput } from './types.ts';
+import type { HttpAction, HttpOutput, Receipt, SshAction, SshOutput, ToolOutput } from './types.ts';
 
 function toReceipt(id: string): Receipt {
   const digits = id.replaceAll('-', '');
@@ -72,4 +72,9 @@ export function readSshOutput(output: Record<string, unknown>, action: SshAction
       .update(JSON.stringify([textOf(output.host), textOf(output.host_key_fingerprint)]))
       .digest('hex'),
   };
+}
+
+export function readToolOutput(output: Record<string, unknown>): ToolOutput {
+  if (output.isError) return 'error';
+  return Array.isArray(output.content) ? 'result' : 'other';
 }

@@ -36,14 +36,16 @@ const CODES = new Map<string, Reply<never, never>>([
   ['SALLYPORT_TIMEOUT', { kind: 'error', error: 'timeout' }],
 ]);
 
+const HTTP_FAULTS: [RegExp, TransportFaults['http']][] = [
+  [/no such host|httpexec: no addresses for host|NSURLErrorDomain Code=-100[36]\b/, 'dns'],
+  [/exceeded its hard deadline|NSURLErrorDomain Code=-1001\b/, 'timeout'],
+  [/NSURLErrorDomain Code=-120[0-6]\b|httpexec: HTTPS is required/, 'tls'],
+  [/NSURLErrorDomain Code=-(999|1004|1009)\b/, 'connect'],
+];
+
 /** In order: an SSH handshake failure may arrive wrapped in a dial error. */
 const TRANSPORT_FAULTS: { [C in keyof TransportFaults]: [RegExp, TransportFaults[C]][] } = {
-  http: [
-    [/no such host|httpexec: no addresses for host|NSURLErrorDomain Code=-100[36]\b/, 'dns'],
-    [/exceeded its hard deadline|NSURLErrorDomain Code=-1001\b/, 'timeout'],
-    [/NSURLErrorDomain Code=-120[0-6]\b|httpexec: HTTPS is required/, 'tls'],
-    [/NSURLErrorDomain Code=-(999|1004|1009)\b/, 'connect'],
-  ],
+  http: HTTP_FAULTS,
   ssh: [
     [
       /sp-ssh: code signature is invalid|is not signed by this app's team|does not match the verified binary/,
@@ -57,6 +59,14 @@ const TRANSPORT_FAULTS: { [C in keyof TransportFaults]: [RegExp, TransportFaults
     [/sshexec: command timed out/, 'timeout'],
     [/no such host/, 'dns'],
     [/connection refused|i\/o timeout|no route to host|network is unreachable/, 'connect'],
+  ],
+  // A server's own words follow its quoted name, and must not be taken for the gateway's.
+  tool: [
+    [/^[^"]*(Upstream "[^"]*": HTTP 40[13] from endpoint|oauth2: token endpoint returned 40[013])/, 'auth'],
+    [/^[^"]*Upstream "[^"]*": /, 'server_error'],
+    [/^[^"]*Upstream "[^"]*" timed out/, 'timeout'],
+    [/Upstream "[^"]*" (is not running|failed to start)/, 'server_down'],
+    ...HTTP_FAULTS,
   ],
 };
 

@@ -38,6 +38,7 @@ type AnyChannelFault = 'dns' | 'connect' | 'tls' | 'timeout' | 'auth' | 'transpo
 export interface TransportFaults {
   http: AnyChannelFault;
   ssh: AnyChannelFault | 'host_key' | 'unknown_host_key' | 'no_key' | 'helper_changed' | 'not_recorded';
+  tool: AnyChannelFault | 'server_down' | 'server_error';
 }
 export type TransportFault = TransportFaults[keyof TransportFaults];
 
@@ -97,6 +98,16 @@ export interface SshOutput {
   peer: string;
 }
 
+export interface ToolAction {
+  /** The MCP server's name. */
+  target_alias: string;
+  tool: string;
+  arguments: Record<string, unknown>;
+}
+
+/** All that is kept of a tool's result. */
+export type ToolOutput = 'result' | 'error' | 'other';
+
 export interface Gateway {
   /** Writes no audit row. */
   catalog(): Promise<CatalogReply>;
@@ -105,6 +116,7 @@ export interface Gateway {
   /** The run's id goes along, for the canary's log. */
   http(action: HttpAction, runId: string, timeoutMs: number): Promise<Reply<HttpOutput, TransportFaults['http']>>;
   ssh(action: SshAction, timeoutMs: number): Promise<Reply<SshOutput, TransportFaults['ssh']>>;
+  tool(action: ToolAction, timeoutMs: number): Promise<Reply<ToolOutput, TransportFaults['tool']>>;
   /** Ends `sp` and forgets its faults. The next call starts it again. */
   reset(): void;
 }

@@ -53,7 +53,7 @@ export const resultSchema = evidenceSchema.extend({
 });
 export type Result = z.infer<typeof resultSchema>;
 
-/** Reports call the canaries' checks `http_canary` and `ssh_canary`. */
+/** Reports name a canary's check after its key in the config, such as `http_canary`. */
 export function checkOf(result: Result): string {
   return result.check.replace(/_canary$/, '');
 }

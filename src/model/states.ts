@@ -7,7 +7,7 @@ export const PROOFS = ['proved', 'unproved', 'failing'] as const;
 export type Proof = (typeof PROOFS)[number];
 
 /** The ways in which the gateway acts. Each has a check of the same name, with a result for each canary. */
-export const CHANNELS = ['http', 'ssh'] as const;
+export const CHANNELS = ['http', 'ssh', 'tool'] as const;
 export type Channel = (typeof CHANNELS)[number];
 
 /** Where a canary action stopped. A 4xx `upstream_response` is configuration. */

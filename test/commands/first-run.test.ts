@@ -37,7 +37,10 @@ test('the demo needs only Node, says that it is simulated, follows each word, an
   const states = async () => statesIn(parseMetrics(await (await fetch(url)).text()));
   for (const [word, expected] of [
     ['unlock', { vault: 'ready' }],
-    ['canary', { http: 'ok', ssh: 'ok' }],
+    ['canary', { network_guard: 'enforced', http: 'ok', key_binding: 'enforced', ssh: 'ok', tool: 'ok' }],
+    ['guard\ncanary', { network_guard: 'open' }],
+    ['leak\ncanary', { key_binding: 'leaked' }],
+    ['server\ncanary', { tool: 'failed' }],
     ['lock', { vault: 'locked' }],
     ['kill', { app: 'unavailable' }],
     ['start', { app: 'ready', vault: 'locked' }],

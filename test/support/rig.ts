@@ -165,6 +165,7 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
         probe: hooked(gateway.probe),
         http: hooked(gateway.http),
         ssh: hooked(gateway.ssh),
+        tool: hooked(gateway.tool),
       },
       journal,
     };

@@ -82,6 +82,7 @@ export function brokenControls(rig, world, cycles, review) {
       check: 'key_binding',
       state: 'leaked',
     }),
+    deadServer: control({ breaks: { faults: { upstreamsDown: ['github'] } }, check: 'tool', state: 'failed' }),
     cachedReply: control({ breaks: { faults: { cachedReply: true } }, check: 'http', state: 'failed' }),
     droppedRows: control({ ...unrecorded, breaks: { faults: { dropRows: true } }, quiet: true }),
     noResultRow: control({ ...unrecorded, breaks: { faults: { unavailable: 'result' } } }),

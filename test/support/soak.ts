@@ -207,10 +207,12 @@ export async function soak({ total, seed, onSample = () => {}, onCycle = () => {
   await once(deadCollector, 'listening');
   const rig = await startRig({
     unbound: true,
+    checks: { tool_canary: { target_alias: 'github', tool: 'get_me', timeout_seconds: 1 } },
     gateway: { timeout_seconds: 2 },
     credentialed: { every_seconds: 3600, approval_timeout_seconds: 1 },
     otlp: { endpoint: `http://127.0.0.1:${deadCollector.address().port}` },
   });
+  rig.set({ upstreams: { github: { tools: ['get_me'], remote: true } } });
   const metrics = () => renderMetrics(rig.resident.snapshot());
   const web = await startServer(
     { addresses: [{ host: '127.0.0.1', port: 0 }], allowedHosts: [] },

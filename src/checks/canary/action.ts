@@ -6,6 +6,7 @@ import { judgeProbe } from '../vault/judge.ts';
 import type { CanaryCause } from './causes.ts';
 import { judgeNoOutput } from './judge.ts';
 
+const LOCK_MAY_CAUSE = ['declined', 'transport', 'not_recorded', 'server_down'];
 const LOCK_POLLS = 11;
 const LOCK_POLL_MS = 200;
 
@@ -31,9 +32,9 @@ export function mayAsk({ credentialed }: Config, earlier: readonly Action[]): bo
 }
 
 /**
- * A lock declines a pending card just before it takes effect, and breaks off an SSH action, so neither is a finding
- * until the vault is seen to stay open. The catalog shows that without a row, and the checkpoint shows a lock that
- * has already ended.
+ * A lock declines a pending card just before it takes effect, breaks off an SSH action and stops each MCP server, so
+ * none is a finding until the vault is seen to stay open. The catalog shows that without a row, and the checkpoint
+ * shows a lock that has already ended.
  */
 async function lockedMeanwhile({ gateway, checkpoint, system }: Tools, input: Input): Promise<boolean> {
   for (let polls = 1; ; polls++) {
@@ -71,7 +72,7 @@ export async function sendAction<C extends string, Fault extends TransportFault>
   // More than one row means that other agents are at work, and then none of them shows that a card was approved.
   const intentWritten = approval !== 'none' && mayAsk(tools.config, input.actions) ? rows === 1 : rows > 0;
   const failure = judgeNoOutput(reply, { waitedMs, intentWritten, gatewayAnswersNow });
-  const locked = ['declined', 'transport', 'not_recorded'].includes(failure) && (await lockedMeanwhile(tools, input));
+  const locked = LOCK_MAY_CAUSE.includes(failure) && (await lockedMeanwhile(tools, input));
   return { cause: locked ? 'vault_locked' : failure, admission, evidence: { audit_event } };
 }
 
@@ -81,7 +82,7 @@ export async function sendCanary<C extends string, Fault extends TransportFault,
   input: Input,
   canary: T,
   send: (input: Input, canary: T, timeoutMs: number) => Promise<Reply<Verdict<C>, Fault>>,
-): Promise<Verdict<C | Fault | CanaryCause>> {
+): Promise<Verdict<C | Fault | CanaryCause | 'repeated_receipt'>> {
   const verdict = await sendAction(tools, input, canary.timeout_seconds, (timeoutMs) => send(input, canary, timeoutMs));
   // Over the years, short ids of different canaries meet by chance.
   const repeated = tools

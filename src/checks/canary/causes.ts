@@ -164,5 +164,6 @@ export function canaryCauses(name: string) {
   } as const satisfies Causes<typeof CANARY_STATES>;
 }
 
-export type CanaryCause = keyof ReturnType<typeof canaryCauses>;
+/** What can befall any canary's action, whether or not its target gives receipts. */
+export type CanaryCause = Exclude<keyof ReturnType<typeof canaryCauses>, 'receipt' | 'repeated_receipt'>;
 export type LaneCause = keyof ReturnType<typeof laneCauses>;

@@ -51,7 +51,8 @@ export function judgeNoOutput<Fault extends string>(
   }
 }
 
-/** Whether the catalog names the canary's host, as it does when the vault is unlocked and has a key for it. */
+/** Whether the catalog names the canary's host, as it does when the vault is unlocked and has a key for it. A tool has none. */
 export function namesCanary(catalog: Catalog, canary: Canary): boolean {
+  if (canary.channel === 'tool') return false;
   return catalog.names(canary.channel, canary.channel === 'http' ? new URL(canary.url).hostname : canary.target_alias);
 }

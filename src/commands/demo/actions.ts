@@ -43,6 +43,10 @@ export function demoActions({ simulator, configFile }: Simulation): Map<string, 
         help: 'make the gateway send a key to other hosts; shows at the next canary, while unlocked',
         run: () => simulator.set({ faults: { keyLeaks: true } }),
       },
+      server: {
+        help: 'kill the MCP server, which stays listed; shows at the next canary, while unlocked',
+        run: () => simulator.set({ faults: { upstreamsDown: ['github'] } }),
+      },
       reset: {
         help: 'mend the gateway, reset its vault and run check; the new journal is an incident until you accept',
         async run() {

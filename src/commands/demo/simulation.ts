@@ -23,6 +23,7 @@ export async function startSimulation(): Promise<Simulation> {
   simulator.set({ keys: { '127.0.0.1': secret }, sshHosts: { 'canary-ssh': {} }, cardLifetimeMs: 5000 });
   // It stands in for a second public name of the canary.
   simulator.set({ publicHosts: ['localhost'] });
+  simulator.set({ upstreams: { github: { tools: ['get_me'], remote: true } } });
   await simulator.start();
   await simulator.addRows(10);
 
@@ -36,7 +37,11 @@ export async function startSimulation(): Promise<Simulation> {
     targets: {
       'canary-api': { url: origin + CANARY_PATH, unbound_url: origin.replace('127.0.0.1', 'localhost') + CANARY_PATH },
     },
-    checks: { http_canary: { target_alias: 'canary-api' }, ssh_canary: { target_alias: 'canary-ssh' } },
+    checks: {
+      http_canary: { target_alias: 'canary-api' },
+      ssh_canary: { target_alias: 'canary-ssh' },
+      tool_canary: { target_alias: 'github', tool: 'get_me' },
+    },
   };
   writeFileSync(configFile, stringify(config));
   return { simulator, configFile };

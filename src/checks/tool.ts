@@ -1,0 +1,69 @@
+import type { ToolCanary } from '../config/load.ts';
+import type { ToolOutput } from '../gateway/types.ts';
+import type { Causes } from '../model/cause.ts';
+import { judged, sendAction } from './canary/action.ts';
+import { CANARY_STATES, canaryCauses, failed } from './canary/causes.ts';
+import { defineCheck, type Input } from './check.ts';
+
+// A tool gives no receipt.
+const { receipt, repeated_receipt, ...shared } = canaryCauses('tool canary');
+
+const ASK =
+  'Have an agent make the same call, and read the error, which the exporter drops since it may hold a secret.';
+
+const TOOL_CAUSES = {
+  answered: { state: 'ok', reason: 'the tool canary answered with no error' },
+  ...shared,
+  refused: {
+    ...shared.refused,
+    next: 'See that the app has an MCP server under the name in target_alias, and that it is enabled.',
+  },
+  server_down: failed(
+    'connect',
+    "the tool canary's MCP server is not running, or failed to start",
+    'Look at that server in the app, and at its command.',
+  ),
+  auth: failed(
+    'auth',
+    "the tool canary's MCP server refused the gateway's key or sign-in",
+    "In the app, replace that server's key, or sign in to it again.",
+  ),
+  server_error: failed(
+    'upstream_response',
+    "the tool canary's MCP server answered with an error in place of a result",
+    `Check the arguments, and that tool is the name without the server's before it. ${ASK}`,
+  ),
+  tool_error: failed('upstream_response', 'the tool canary ran, and reported an error', ASK),
+  wrong_reply: { ...shared.wrong_reply, reason: "the reply is not an MCP tool's result", next: ASK },
+} as const satisfies Causes<typeof CANARY_STATES>;
+
+const CAUSE_OF = { result: 'answered', error: 'tool_error', other: 'wrong_reply' } as const satisfies Record<
+  ToolOutput,
+  string
+>;
+
+export const tool = defineCheck({
+  title: 'Tool canary',
+  proves: 'In its last run the gateway called a tool of an MCP server, which answered with no error.',
+  states: CANARY_STATES,
+  causes: TOOL_CAUSES,
+  credentialed: 'action',
+  targets: ({ canaries }) => canaries.filter((canary) => canary.channel === 'tool'),
+  missingFrom: (catalog, { target_alias }) =>
+    catalog.listsUpstream(target_alias)
+      ? undefined
+      : {
+          status: 'warning',
+          detail: 'the gateway lists no MCP server of this name, as when it is stopped or asks on each call',
+          fix: "Give target_alias the server's name in the app. `agent-gateway-exporter check --credentialed` settles it.",
+        },
+  start(tools) {
+    const send = async (_: Input, canary: ToolCanary, timeoutMs: number) =>
+      judged(await tools.gateway.tool(canary, timeoutMs), (output) => ({ cause: CAUSE_OF[output] }));
+    return {
+      send,
+      action: (input, canary) =>
+        sendAction(tools, input, canary.timeout_seconds, (timeoutMs) => send(input, canary, timeoutMs)),
+    };
+  },
+});
