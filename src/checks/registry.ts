@@ -80,6 +80,10 @@ export function isCredentialed(check: string): boolean {
   return known(check)?.credentialed !== undefined;
 }
 
+export function isAction(check: string): boolean {
+  return known(check)?.credentialed === 'action';
+}
+
 export function needsUnlock(check: string | undefined): boolean {
   return Boolean(known(check)?.credentialed ?? known(check)?.needsUnlock);
 }
@@ -96,7 +100,7 @@ export function isConfigured(check: CheckName, config: Config): boolean {
 
 /** What the credentialed lane sends, in its order. */
 export function actionsOf(config: Config): { check: CheckName; target?: Target }[] {
-  return CHECKS.filter((check) => REGISTRY[check].credentialed === 'action' && isConfigured(check, config)).flatMap(
+  return CHECKS.filter((check) => isAction(check) && isConfigured(check, config)).flatMap(
     (check) => REGISTRY[check].targets?.(config).map((target) => ({ check, target })) ?? { check },
   );
 }

@@ -1,6 +1,6 @@
 // The sections that list what the record holds: incidents, changes of trust, the journal and the runs.
 import { stateInRun, stateOf } from '../../assess/proof.ts';
-import { titleOf } from '../../checks/registry.ts';
+import { isAction, titleOf } from '../../checks/registry.ts';
 import type { HistoryEvent } from '../../model/events.ts';
 import { findReading } from '../../model/record.ts';
 import { type Report, resultsIn, stateIn } from '../../model/report.ts';
@@ -9,7 +9,7 @@ import { isFailing } from '../../model/states.ts';
 import { badge, inWords, stateBadge, toneOf } from '../html/badges.ts';
 import { code, type Html, html, joined, sentence } from '../html/html.ts';
 import { changeItem, changesTrust, incidentItem } from '../html/reviews.ts';
-import { canariesIn, evidenceOf, runBadge, runFinding } from '../html/run.ts';
+import { evidenceOf, runBadge, runFinding } from '../html/run.ts';
 import { moment } from '../html/time.ts';
 import type { Evidence } from './gather.ts';
 
@@ -98,12 +98,14 @@ function resultLine(report: Report, result: Result): Html {
   // A pass always has the expected status, and a year of them is long enough.
   const shown = outcome === 'ok' ? { ...result, http_status: undefined } : result;
   return html`<li>${badge(control.state, toneOf(control))} ${name}
-${outcome !== 'ok' && sentence(reason)} ${joined([evidenceOf(shown), rows])}</li>`;
+${control.proof !== 'proved' && sentence(reason)} ${joined([evidenceOf(shown), rows])}</li>`;
 }
 
 function runItem(report: Report): Html {
-  const failures = report.checks.filter((result) => !isCanaryResult(result) && isFailing(result.severity_class));
-  const sent = canariesIn(report).filter(({ cause }) => cause !== 'not_due');
+  const failures = report.checks.filter((result) => !isAction(checkOf(result)) && isFailing(result.severity_class));
+  const sent = report.checks.filter(
+    (result) => isAction(checkOf(result)) && !['not_configured', 'not_due'].includes(result.cause),
+  );
   return html`<li id="${report.run_id}"><p class="run"><b>${moment(report.time)}</b> ${runBadge(report)} ${runFinding(report)}
 <small><code>${report.run_id}</code> · approval declared as ${report.approval}: ${inWords(stateIn(report, 'authorization'))}</small></p><ul class="receipts">${[...failures, ...sent].map((result) => resultLine(report, result))}</ul></li>`;
 }

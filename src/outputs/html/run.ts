@@ -19,7 +19,7 @@ export function evidenceOf(result: Result, literal = code): Html {
 }
 
 /** The results of the configured canaries. */
-export function canariesIn(report: Report): Result[] {
+function canariesIn(report: Report): Result[] {
   return report.checks.filter((result) => isCanaryResult(result) && result.target_alias !== undefined);
 }
 
@@ -41,5 +41,5 @@ export function runFinding(report: Report): Html {
   const canaries = canariesIn(report);
   const passed = canaries.filter((result) => stateInRun(report, result).proof === 'proved');
   const count = `${passed.length} of ${plural(canaries.length, 'canary', 'canaries')} passed.`;
-  return html`${report.severity_class !== 'none' && sentence(report.reason)} ${canaries.length > 0 ? count : 'No canary was configured.'}`;
+  return html`${(report.severity_class !== 'none' || canaries.length === 0) && sentence(report.reason)} ${canaries.length > 0 ? count : 'No canary was configured.'}`;
 }
