@@ -76,7 +76,7 @@ export function judgeAuthorization(
   // The gateway honours an approved session before it reads its setting, so only a new card shows that it is on.
   const sessionAsks = admissions.includes('asked') || (unchanged && admissions.includes('approved'));
   // A card for a key approves the session too, so an action with no key that follows one has nothing to add.
-  if (sessionAsks || (keysAsk && admissions[0] === 'per-call')) return { cause: 'enforced' };
+  if (sessionAsks || (keysAsk && actions[0]?.admission === 'per-call')) return { cause: 'enforced' };
   return { cause: admissions.includes('approved') ? 'already_approved' : 'no_action' };
 }
 

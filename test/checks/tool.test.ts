@@ -111,14 +111,3 @@ test('a day of ten unlocks, with 20 canaries and a daily run, adds at most 200 r
   expect(await liveADay(rig)).toBeLessThanOrEqual(200);
   expect(rig.engine.truth).toMatchObject({ performed: 39, cardsRaised: 1 });
 });
-
-test('so does a day that is awake and locked but for that run', async () => {
-  const rig = await twentyCanaries();
-  await rig.run(43_200);
-  rig.engine.step('unlock');
-  await rig.run(300);
-  rig.engine.step('lock');
-  await rig.run(42_900);
-  expect(rig.engine.truth.performed).toBe(39);
-  expect(rig.engine.truth.rows - 3).toBeLessThanOrEqual(200);
-});

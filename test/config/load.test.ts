@@ -93,7 +93,10 @@ test.each(
       ':3: checks.http_canary.target_alias must be a name',
     ],
     ['checks:\n  audit:\n    command: verify | tee\n', ':3: checks.audit.command runs without a shell'],
-    ['credentialed:\n  every_seconds: 60\n', ':2: credentialed.every_seconds needs a canary'],
+    [
+      'credentialed:\n  every_seconds: 60\nchecks:\n  network_guard: false\n',
+      ':2: credentialed.every_seconds needs checks.network_guard or a canary',
+    ],
     [target('http://hunter2.example.com/'), ':3: targets.api.url must use https'],
     [target('http://127.0.0.1.hunter2.example.com/'), ':3: targets.api.url must use https'],
     [target('https://me:hunter2@example.com/'), ':3: targets.api.url must not hold a user name or password'],

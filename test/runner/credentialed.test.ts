@@ -18,7 +18,9 @@ const sshReply = (output) => ({
     },
   },
 });
-const sshOnly = { checks: { http_canary: undefined } };
+/** For a test in which the first card, or the first action, must be a canary's. */
+const noGuard = { checks: { network_guard: false } };
+const sshOnly = { checks: { network_guard: false, http_canary: undefined } };
 const due = async (exporter) =>
   Object.entries(await exporter.metrics()).flatMap(
     ([key, value]) => (value && /^credentialed_run_due.*"(.*)"/.exec(key)?.[1]) || [],
@@ -43,15 +45,15 @@ test('each action has a receipt, a time and its audit rows, and a running serve 
     http_status: 200,
     request_id: world.canaryLog[0].request_id,
     secret_material: 'redacted',
-    audit_event: { first_sequence: 4, last_sequence: 5 },
+    audit_event: { first_sequence: 6, last_sequence: 7 },
   });
   expect(of.ssh_canary).toMatchObject({
     receipt: expect.stringMatching(/^[0-9a-f]+$/),
     fence_attested: false,
     time: expect.stringMatching(/Z$/),
-    audit_event: { first_sequence: 6, last_sequence: 7 },
+    audit_event: { first_sequence: 8, last_sequence: 9 },
   });
-  expect(of.audit.head_sequence).toBe(7);
+  expect(of.audit.head_sequence).toBe(9);
   expect(stderr.match(/waiting .* for your approval/g)).toHaveLength(1);
   await expect.poll(exporter.states).toMatchObject({ http: 'ok', ssh: 'ok' });
 
@@ -61,14 +63,14 @@ test('each action has a receipt, a time and its audit rows, and a running serve 
     report: { vault: 'locked', http: 'skipped', ssh: 'skipped', reason: 'the canaries need an unlocked vault' },
   });
   await expect.poll(exporter.states).toMatchObject({ vault: 'locked', http: 'ok', ssh: 'ok' });
-  expect((await world.gateway.vault()).performed).toBe(2);
+  expect((await world.gateway.vault()).performed).toBe(3);
 });
 
-test('--credentialed without a canary is a usage error', async () => {
-  const world = await startWorld();
+test('--credentialed with nothing to send is a usage error', async () => {
+  const world = await startWorld(noGuard);
   expect(await world.cli(['check', '--credentialed'])).toMatchObject({
     code: 64,
-    stderr: expect.stringContaining('checks.http_canary'),
+    stderr: expect.stringContaining('checks.network_guard'),
   });
 });
 
@@ -79,8 +81,8 @@ describe('approval', () => {
     const { report, stderr } = await world.credentialed();
     expect([report.approval, stderr.match(/approval/g).length, (await world.gateway.vault()).cardsRaised]).toEqual([
       'per-call',
-      2,
-      2,
+      3,
+      3,
     ]);
   });
 
@@ -92,7 +94,7 @@ describe('approval', () => {
     const timeout = { timeout_seconds: 1 };
     const world = await startCanaryWorld({
       credentialed: { approval_timeout_seconds: 1 },
-      checks: { http_canary: timeout, ssh_canary: timeout },
+      checks: { network_guard: false, http_canary: timeout, ssh_canary: timeout },
     });
     world.gateway.set({ person: 'away', cardLifetimeMs, otherAgent });
     expect(await world.credentialed()).toMatchObject({
@@ -103,7 +105,7 @@ describe('approval', () => {
   });
 
   test('a refusal stays denied-unexpectedly until an action is admitted', async () => {
-    const world = await startCanaryWorld();
+    const world = await startCanaryWorld(noGuard);
     const exporter = await world.serve();
     world.gateway.set({ person: 'declines' });
     expect(await world.credentialed()).toMatchObject({
@@ -146,7 +148,7 @@ describe('an HTTP failure is told apart, is not retried and does not hide SSH', 
     ['response_schema', 1, serving((_, response) => response.end('<h1>Hotel wifi</h1>'))],
     ['gateway_denied', 1, async () => `http://localhost:${await freePort()}/`],
   ])('%s exits %d', async (stage, code, makeUrl) => {
-    const world = await startCanaryWorld({ targets: { 'canary-api': { url: await makeUrl() } } });
+    const world = await startCanaryWorld({ ...noGuard, targets: { 'canary-api': { url: await makeUrl() } } });
     world.gateway.set({ httpDeadlineMs: 1500 });
     expect(await world.credentialed()).toMatchObject({
       code,
@@ -160,7 +162,7 @@ describe('an HTTP failure is told apart, is not retried and does not hide SSH', 
 test('an approved action that outlasts our deadline is a timeout', async () => {
   const world = await startCanaryWorld({
     credentialed: { approval_timeout_seconds: 0 },
-    checks: { ssh_canary: undefined, http_canary: { timeout_seconds: 1 } },
+    checks: { network_guard: false, ssh_canary: undefined, http_canary: { timeout_seconds: 1 } },
   });
   world.gateway.set({ faults: { actionDelayMs: 60_000 } });
   expect(await world.credentialed()).toMatchObject({
@@ -180,7 +182,7 @@ test('a lock during an action skips the rest', async () => {
 });
 
 test('a run in which only one canary was proven does not exit 0', async () => {
-  const world = await startCanaryWorld();
+  const world = await startCanaryWorld(noGuard);
   world.gateway.set({ faults: { race: { after: ['lock'] } } });
   expect(await world.credentialed()).toMatchObject({ code: 4, report: { http: 'ok', ssh: 'skipped' } });
 });
@@ -204,7 +206,7 @@ describe('pins', () => {
     ],
     ['SSH alias', 'ssh', () => ({ checks: { ssh_canary: { target_alias: 'other' } } })],
   ])('nothing is sent to a changed %s until accept', async (_, canary, change) => {
-    const world = await startCanaryWorld();
+    const world = await startCanaryWorld(noGuard);
     world.gateway.set({ sshHosts: { 'canary-ssh': {}, other: {} } });
     await world.credentialed();
     expect(world.stateText()).not.toContain('127.0.0.1');
@@ -286,7 +288,7 @@ test('credentialed_run_due gives each reason, and a run clears it', async () => 
 });
 
 test('a failure ends when its canary is taken out of the config', async () => {
-  const world = await startCanaryWorld();
+  const world = await startCanaryWorld(noGuard);
   world.gateway.set({ person: 'declines' });
   await world.credentialed();
   world.configure({ checks: { http_canary: undefined, ssh_canary: undefined } });

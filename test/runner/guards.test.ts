@@ -102,8 +102,8 @@ test('an incident stays open when its acceptance cannot be stored whole', async 
 test('a sleep does not excuse a changed host key', async () => {
   const rig = await rigged({ credentialed: { every_seconds: 3600 } });
   rig.engine.step('unlock');
-  rig.beforeCall = () => {
-    if (!rig.engine.truth.performed) return;
+  rig.beforeCall = (action) => {
+    if (action?.channel !== 'ssh') return;
     const reason = 'sshexec: host key mismatch for canary.invalid:22';
     rig.set({ faults: { result: { ok: false, error_code: 'SALLYPORT_UPSTREAM_DOWN', reason } } });
     rig.mac.uptime += 600;
