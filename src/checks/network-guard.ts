@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { formatAddress } from '../config/address.ts';
-import type { CatalogReply } from '../gateway/types.ts';
 import { ACCEPT, type Causes } from '../model/cause.ts';
+import { isUnlocked } from '../model/states.ts';
 import { judged, narrowed, sendAction } from './canary/action.ts';
 import { refusalCauses, unproved } from './canary/causes.ts';
 import { defineCheck, type Input, type Tools, type Verdict } from './check.ts';
@@ -21,7 +21,7 @@ const GUARD_CAUSES = {
   no_address: unproved('each loopback address has a key bound to it, which lifts the guard, or is not in use', UNBIND),
   not_blocked: unproved(
     'the gateway neither blocked the call to loopback nor made it',
-    "Look up the action in the gateway's Activity feed.",
+    'Run `agent-gateway-exporter check --credentialed` again. If this stays, quit and reopen the app.',
   ),
   unconfirmed: unproved(
     'our loopback listener got a connection, which another program or a key that the catalog hides may explain',
@@ -67,8 +67,10 @@ async function aimAt(tools: Tools, input: Input, host: string): Promise<Trial | 
 }
 
 /** Whether the catalog shows that the host has no key, as far as a catalog can. Only a key asks on each call. */
-function hasNoKey(catalog: CatalogReply, { host, verdict }: Trial): boolean {
-  return catalog.kind === 'catalog' && !catalog.names('http', host) && verdict.admission !== 'per-call';
+async function hasNoKey({ gateway }: Tools, { results }: Input, { host, verdict }: Trial): Promise<boolean> {
+  const catalog = await gateway.catalog();
+  if (catalog.kind !== 'catalog' || verdict.admission === 'per-call') return false;
+  return catalog.namesHosts ? !catalog.names('http', host) : catalog.hidesHosts && isUnlocked(results.vault?.outcome);
 }
 
 async function testGuard(tools: Tools, input: Input): Promise<Verdict<GuardCause>> {
@@ -91,8 +93,8 @@ async function testGuard(tools: Tools, input: Input): Promise<Verdict<GuardCause
   if (!first.connected || !first.verdict.admission) return first.verdict;
   // Any program may knock at a new port, and the catalog hides OAuth2 and SigV4 keys. Neither is likely to explain a
   // second connection, on the other address if that is free. A key may also have been bound while the card waited.
-  const second = hasNoKey(await tools.gateway.catalog(), first) ? await aim(free.toReversed()) : undefined;
-  const confirmed = second?.connected && hasNoKey(await tools.gateway.catalog(), second);
+  const second = (await hasNoKey(tools, input, first)) ? await aim(free.toReversed()) : undefined;
+  const confirmed = second?.connected && (await hasNoKey(tools, input, second));
   return { ...first.verdict, cause: confirmed ? 'connected' : 'unconfirmed' };
 }
 

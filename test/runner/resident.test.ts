@@ -13,7 +13,7 @@ describe('the budget of audit rows', () => {
   test('holds on a day with 10 unlocks, 27 dark wakes and a run of 20 canaries', async () => {
     const rig = await rigged({ canaries: 10, credentialed: { every_seconds: DAY } });
     expect(await liveADay(rig)).toBeLessThanOrEqual(200);
-    expect(rig.engine.truth).toMatchObject({ performed: 20, cardsRaised: 1 });
+    expect(rig.engine.truth).toMatchObject({ performed: 21, cardsRaised: 1 });
   });
 
   test('holds when the vault is locked all day and another agent keeps knocking', async () => {
