@@ -1,10 +1,12 @@
 import type { Call } from '../checks/calls.ts';
+import { actionsOf } from '../checks/registry.ts';
 import { saysLocked } from '../checks/vault/causes.ts';
 import type { Canary, Config } from '../config/load.ts';
 import type { Checkpoint } from '../gateway/journal/checkpoint.ts';
 import type { Catalog } from '../gateway/types.ts';
 import type { Result } from '../model/result.ts';
 import { CHANNELS, isUnlocked } from '../model/states.ts';
+import { DAY_MS } from '../model/time.ts';
 import type { HostTime } from '../platform/clock.ts';
 
 /** How many hints may prove empty in a row, before they are followed only once in two heartbeats. */
@@ -15,6 +17,8 @@ const LONGEST_RETRY_SECONDS = 240;
 /** What a heartbeat's time may cost in rows: 190 a day at the default, which leaves some room under the limit of 200. */
 const ROWS_PER_HEARTBEAT = 190 / 96;
 const MOST_SPARE_ROWS = 60;
+/** A lock that has refused an action is not tested again while the budget is overdrawn by more than this. */
+const OVERDRAFT_ROWS = 6;
 
 /** What can be seen without writing an audit row. */
 export interface ProbeInputs {
@@ -58,6 +62,8 @@ function lockedOrUnlocked({ checkpoint: before }: ProbeInputs, { checkpoint: now
 /** Decides when the vault is worth a probe, since each one costs the user a row in the journal and the Activity feed. */
 export class ProbeBudget {
   readonly #config: Config['unattended'];
+  /** What is set aside each second for the scheduled run. More than one a day is the user's own choice. */
+  readonly #setAside: number;
   #last?: ProbeInputs;
   #inconclusive = 0;
   #bypassOpen = false;
@@ -69,8 +75,15 @@ export class ProbeBudget {
   #spare?: { rows: number; countedMs: number; spent: number };
   #actions = { sentAt: 0, turn: 0 };
 
-  constructor(config: Config['unattended']) {
-    this.#config = config;
+  constructor(config: Config) {
+    const every = config.credentialed.every_seconds;
+    this.#config = config.unattended;
+    this.#setAside = every ? (2 * actionsOf(config).length) / Math.max(every, DAY_MS / 1000) : 0;
+  }
+
+  /** The rows of a scheduled run come out of what was set aside for it. */
+  ranAsScheduled(rows: number): void {
+    if (this.#spare) this.#spare.spent += rows;
   }
 
   /** The next cycle that reaches the gateway will probe. */
@@ -102,7 +115,8 @@ export class ProbeBudget {
     const due = inputs.time.awakeSeconds - sentAt >= 2 * this.#config.heartbeat_seconds;
     if (inputs.vault?.outcome !== 'locked')
       return { trigger, canaries: due || trigger !== 'timer' ? oneOfEachChannel(all, turn) : [] };
-    return { trigger, canaries: all.filter((_, index) => due && index === turn % all.length) };
+    const affordable = this.#spareRows(inputs) >= -OVERDRAFT_ROWS;
+    return { trigger, canaries: all.filter((_, index) => due && affordable && index === turn % all.length) };
   }
 
   /** Takes the inputs as they were before a probe, and what it found. */
@@ -127,8 +141,8 @@ export class ProbeBudget {
   /** The part of the daily budget that nothing has needed so far. */
   #spareRows({ time: { nowMs }, rows: spent }: ProbeInputs): number {
     const before = this.#spare ?? { rows: 0, countedMs: nowMs, spent };
-    const earned =
-      (ROWS_PER_HEARTBEAT * Math.max(0, nowMs - before.countedMs)) / (1000 * this.#config.heartbeat_seconds);
+    const perSecond = ROWS_PER_HEARTBEAT / this.#config.heartbeat_seconds - this.#setAside;
+    const earned = (perSecond * Math.max(0, nowMs - before.countedMs)) / 1000;
     const rows = Math.max(-MOST_SPARE_ROWS, Math.min(MOST_SPARE_ROWS, before.rows + earned - (spent - before.spent)));
     this.#spare = { rows, countedMs: nowMs, spent };
     return rows;

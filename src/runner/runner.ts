@@ -48,7 +48,7 @@ export class Runner {
     this.context = context;
     this.#freshness = freshness;
     this.#steps = byCheck((check) => REGISTRY[check].start(context));
-    this.#budget = new ProbeBudget(context.config.unattended);
+    this.#budget = new ProbeBudget(context.config);
     this.#sleeps = context.clock.read().sleeps;
   }
 
@@ -215,7 +215,8 @@ export class Runner {
   }
 
   async #sendActions(run: Run): Promise<void> {
-    const { config, store } = this.context;
+    const { config, store, calls } = this.context;
+    const rowsBefore = calls.rows;
     const actions = actionsOf(config).filter(({ check, target }) => !run.has(check, target));
     for (const [index, { check, target }] of actions.entries()) {
       const cause = this.#reasonNotToSend(run, check, target);
@@ -228,6 +229,7 @@ export class Runner {
       await this.#step(run, 'afterCalls', this.#lockTestTargets());
     }
     const scheduled = run.options.startedBy === 'schedule';
+    if (scheduled && !run.options.only) this.#budget.ranAsScheduled(calls.rows - rowsBefore);
     this.#publish(
       run,
       false,

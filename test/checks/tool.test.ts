@@ -111,3 +111,18 @@ test('a day of ten unlocks, with 20 canaries and a daily run, adds at most 200 r
   expect(await liveADay(rig)).toBeLessThanOrEqual(200);
   expect(rig.engine.truth).toMatchObject({ performed: 39, cardsRaised: 1 });
 });
+
+test('so does a day that is awake and locked but for that run', async () => {
+  const rig = await twentyCanaries();
+  // A probe is due at most every five minutes, so the cycles in between would add no row.
+  const live = async (cycles) => {
+    for (let cycle = 0; cycle < cycles; cycle++) await rig.pass(300).then(() => rig.resident.cycle());
+  };
+  await live(143);
+  rig.engine.step('unlock');
+  await live(2);
+  rig.engine.step('lock');
+  await live(143);
+  expect(rig.engine.truth.performed).toBe(39);
+  expect(rig.engine.truth.rows - 3).toBeLessThanOrEqual(200);
+});
