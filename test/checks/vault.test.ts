@@ -115,7 +115,7 @@ describe('a gate that is gone for every tool', () => {
 
   test.each([
     [true, 'ssh', 0],
-    ['and_keys_stay', 'api', 1],
+    ['and_keys_stay', 'api', 2],
   ])('does not pass, and a canary proves it (%s)', async (gateGone, target_alias, performed) => {
     const rig = await namedThenLocked({}, gateGone);
     await rig.run(30);

@@ -33,6 +33,7 @@ test('a sound set-up passes, with no approval card, and the canary is called onl
   expect(await doctor(world)).toMatchObject({
     code: 0,
     ...Object.fromEntries(names.map((name) => [name, 'ok'])),
+    tool_alias: 'skipped',
     http_canary_refusal: 'skipped',
   });
   expect([world.canaryLog, world.probeLog]).toEqual([[], []]);

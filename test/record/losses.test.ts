@@ -210,7 +210,7 @@ test.each([
   const world = await startCanaryWorld({ credentialed: { every_seconds: 3600 } });
   world.gateway.set({ faults: { actionDelayMs: 1500 } });
   const exporter = await world.serve();
-  await expect.poll(() => world.gateway.vault()).toMatchObject({ performed: 2 });
+  await expect.poll(() => world.gateway.vault()).toMatchObject({ performed: 3 });
   world.configure({ unattended: { interval_seconds: 0.3 } });
   exporter.child.kill(signal);
   const credentialed = async () => (await world.history()).runs.filter(({ lane }) => lane === 'credentialed');

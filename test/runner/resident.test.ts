@@ -157,12 +157,12 @@ describe('the credentialed schedule', () => {
     await rig.run(60);
     expect(rig.engine.truth.performed).toBe(0);
     await rig.run(30);
-    expect([rig.engine.truth.performed, rig.states()]).toMatchObject([2, { http: 'ok', ssh: 'ok' }]);
+    expect([rig.engine.truth.performed, rig.states()]).toMatchObject([3, { http: 'ok', ssh: 'ok' }]);
     rig.restartExporter();
     await rig.run(3500);
-    expect(rig.engine.truth.performed).toBe(2);
+    expect(rig.engine.truth.performed).toBe(3);
     await rig.run(200);
-    expect(rig.engine.truth.performed).toBe(4);
+    expect(rig.engine.truth.performed).toBe(6);
   });
 
   test.each(['away', 'declines'])('asks once for each unlock of a person who is %s', async (person) => {
