@@ -3,7 +3,7 @@ import { conditionsNow } from '../../src/assess/conditions.ts';
 import { resolveConfig } from '../../src/config/load.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import { resultsIn } from '../../src/model/report.ts';
-import { liveADay, rigged } from '../support/rig.ts';
+import { rigged } from '../support/rig.ts';
 
 const SECRET = 'PLANTED-in-a-tool';
 const canary = { target_alias: 'GitHub', tool: 'get_me', arguments: { note: SECRET }, timeout_seconds: 1 };
@@ -98,31 +98,4 @@ test('a config from before these checks keeps its digest, so that its results do
   expect(conditionsNow('ssh', resolveConfig(configSchema.parse(file)), record, 0).config).toBe(
     'c627d34008713b534cc865b1d1367bdc4e718b76cfb5b51192862105753a7452',
   );
-});
-
-/** The most rows that a run can cost: every canary but two is an HTTP one with an unbound name. */
-async function twentyCanaries() {
-  const checks = { ssh_canary: { target_alias: 'ssh' }, tool_canary: canary };
-  return withServer({ canaries: 18, hosts: true, unbound: true, checks, credentialed: { every_seconds: 86_400 } });
-}
-
-test('a day of ten unlocks, with 20 canaries and a daily run, adds at most 200 rows', async () => {
-  const rig = await twentyCanaries();
-  expect(await liveADay(rig)).toBeLessThanOrEqual(200);
-  expect(rig.engine.truth).toMatchObject({ performed: 39, cardsRaised: 1 });
-});
-
-test('so does a day that is awake and locked but for that run', async () => {
-  const rig = await twentyCanaries();
-  // A probe is due at most every five minutes, so the cycles in between would add no row.
-  const live = async (cycles) => {
-    for (let cycle = 0; cycle < cycles; cycle++) await rig.pass(300).then(() => rig.resident.cycle());
-  };
-  await live(143);
-  rig.engine.step('unlock');
-  await live(2);
-  rig.engine.step('lock');
-  await live(143);
-  expect(rig.engine.truth.performed).toBe(39);
-  expect(rig.engine.truth.rows - 3).toBeLessThanOrEqual(200);
 });

@@ -9,11 +9,34 @@ const DAY = 86_400;
 
 const failingSeconds = (rig) => rig.resident.snapshot().checks.app.failingAwakeSeconds;
 
+/** The most rows that a daily run can cost: every canary but two is an HTTP one with an unbound name. */
+async function twentyCanaries() {
+  const checks = { ssh_canary: { target_alias: 'ssh' }, tool_canary: { target_alias: 'github', tool: 'get_me' } };
+  const rig = await rigged({ canaries: 18, unbound: true, checks, credentialed: { every_seconds: DAY } });
+  rig.set({ upstreams: { github: { tools: ['get_me'] } } });
+  return rig;
+}
+
 describe('the budget of audit rows', () => {
   test('holds on a day with 10 unlocks, 27 dark wakes and a run of 20 canaries', async () => {
-    const rig = await rigged({ canaries: 10, credentialed: { every_seconds: DAY } });
+    const rig = await twentyCanaries();
     expect(await liveADay(rig)).toBeLessThanOrEqual(200);
-    expect(rig.engine.truth).toMatchObject({ performed: 21, cardsRaised: 1 });
+    expect(rig.engine.truth).toMatchObject({ performed: 39, cardsRaised: 1 });
+  });
+
+  test('holds on a day that is awake and locked but for that run', async () => {
+    const rig = await twentyCanaries();
+    // A probe is due at most every five minutes, so the cycles in between would add no row.
+    const live = async (cycles) => {
+      for (let cycle = 0; cycle < cycles; cycle++) await rig.pass(300).then(() => rig.resident.cycle());
+    };
+    await live(143);
+    rig.engine.step('unlock');
+    await live(2);
+    rig.engine.step('lock');
+    await live(143);
+    expect(rig.engine.truth.performed).toBe(39);
+    expect(rig.engine.truth.rows - 3).toBeLessThanOrEqual(200);
   });
 
   test('holds when the vault is locked all day and another agent keeps knocking', async () => {
