@@ -25,7 +25,7 @@ async function upgradedWorld() {
   });
   await world.gateway.kill();
   cpSync(FOLDER, world.stateDir, { recursive: true });
-  cpSync(`${FOLDER}.jsonl`, world.gateway.journal);
+  writeFileSync(world.gateway.journal, readFileSync(`${FOLDER}.jsonl`));
   return world;
 }
 
@@ -79,7 +79,7 @@ test('its witness, incident and pin still hold', async () => {
     incidents: ['vault_bypassed'],
   });
   world.configure({ checks: { ssh_canary: { target_alias: 'other' } } });
-  cpSync('test/fixtures/valid.jsonl', world.gateway.journal);
+  writeFileSync(world.gateway.journal, readFileSync('test/fixtures/valid.jsonl'));
   expect((await world.credentialed()).report).toMatchObject({ audit: 'broken', ssh: 'review-required' });
 });
 

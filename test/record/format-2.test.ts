@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findReading } from '../../src/model/record.ts';
@@ -27,7 +27,7 @@ async function restoredWorld(changes = {}) {
   });
   await world.gateway.kill();
   cpSync(FOLDER, world.stateDir, { recursive: true });
-  cpSync(`${FOLDER}.jsonl`, world.gateway.journal);
+  writeFileSync(world.gateway.journal, readFileSync(`${FOLDER}.jsonl`));
   return world;
 }
 
@@ -115,7 +115,7 @@ test('its history reads the same, and its witness, incident and pin still hold',
   expect(await world.history()).toMatchObject(STORED.history);
   expect((await world.check()).report).toMatchObject({ audit: 'verified', incidents: ['vault_bypassed'] });
   world.configure({ checks: { ssh_canary: { target_alias: 'other' } } });
-  cpSync('test/fixtures/valid.jsonl', world.gateway.journal);
+  writeFileSync(world.gateway.journal, readFileSync('test/fixtures/valid.jsonl'));
   expect((await world.credentialed()).report).toMatchObject({ audit: 'broken', ssh: 'review-required' });
 });
 

@@ -111,7 +111,9 @@ function faults(rig, world, cycles, random, webPort) {
       4,
       async () => {
         world.racing = true;
-        const otherAgent = { rowsPerCall: random(3), rowsPerSecond: random(3) };
+        // Or the other agent would catch up on a night or a step of the clock.
+        rig.engine.tick();
+        const otherAgent = { rowsPerCall: random(3), rowsPerSecond: random(3) / 2 };
         rig.set({ otherAgent, checkpointLagMs: random(4) * 1000 });
         mac.onTick = () => rig.engine.tick();
         // The vault turns before any of our calls, and within our actions.
