@@ -75,7 +75,7 @@ function lastVerdict({ history, record, untilMs, closed }: Evidence): Html {
     if (result) break;
   }
   if (!result) return html`None stands.`;
-  return html`${stateBadge(result.outcome, toneOf(stateOf(result)))} ${sentence(result.reason)} <small>As of ${moment(reading?.conditions?.time_ms ?? result.time)}.</small>`;
+  return html`${stateBadge(result.outcome, toneOf(stateOf(result)))} ${sentence(result.reason)} <small>As of ${moment(reading?.last_run_ms ?? result.time)}.</small>`;
 }
 
 export function journal(evidence: Evidence): Html {

@@ -35,7 +35,7 @@ const INCIDENT_TITLES: Partial<Record<string, string>> = {
 
 /** A state or a kind of incident, for a person to read. */
 export function inWords(name: string): string {
-  return INCIDENT_TITLES[name] ?? name.replace(/[_-]/g, ' ');
+  return INCIDENT_TITLES[name] ?? name.replace(/^ssh_/, 'SSH ').replace(/[_-]/g, ' ');
 }
 
 export function badge(name: string, tone: Tone): Html {
