@@ -1,7 +1,7 @@
 import type { UnboundName } from '../config/load.ts';
 import type { HttpOutput } from '../gateway/types.ts';
 import { ACCEPT, type Causes } from '../model/cause.ts';
-import { findPin } from '../model/record.ts';
+import { findReading } from '../model/record.ts';
 import { judged, narrowed, sendCanary } from './canary/action.ts';
 import { laneCauses, refusalCauses, unproved } from './canary/causes.ts';
 import { defineCheck, type Input, type Tools, type Verdict } from './check.ts';
@@ -78,8 +78,8 @@ async function testBinding(tools: Tools, input: Input, name: UnboundName): Promi
   const verdict = narrowed(sent, BINDING_CAUSES, 'no_refusal');
   if (verdict.cause !== 'key_sent') return verdict;
 
-  // A pin means that the canary has refused under this very name before.
-  const needsKey = passed.refusal_attested || findPin(input.record, name);
+  // The canary must have refused a call with no key: the direct one just now, or an earlier one under this name.
+  const needsKey = passed.refusal_attested || findReading(input.record, name.channel, name)?.last_success_ms;
   // A catalog that hides the key's own host, as it does for OAuth2, would hide another.
   const catalog = await tools.gateway.catalog();
   const unbound = catalog.kind === 'catalog' && catalog.names('http', ownHost) && !catalog.names('http', otherHost);

@@ -62,6 +62,18 @@ test.each([
   expect([resultIn(report).cause, report.http, report.incidents]).toEqual(['no_refusal', 'ok', []]);
 });
 
+test.each([
+  [false, 'unconfirmed'],
+  [true, 'key_sent'],
+])('with the direct call unanswered, and an earlier refusal %s, a receipt is %s', async (refusedBefore, cause) => {
+  const rig = await unlocked();
+  if (refusedBefore) await rig.check('credentialed');
+  rig.canary.server.prependListener('request', ({ headers, socket }) => headers.authorization ?? socket.destroy());
+  rig.set({ faults: leaks });
+  const report = await rig.check('credentialed');
+  expect([resultsIn(report, 'http')[0].refusal_attested, resultIn(report).cause]).toEqual([false, cause]);
+});
+
 test('a name that is blocked tells nobody, and leaves the schedule at rest', async () => {
   const rig = await unlocked({ credentialed: { every_seconds: 86_400 } });
   rig.set({ publicHosts: [] });
