@@ -3,7 +3,15 @@ import { severityOf } from '../checks/results.ts';
 import type { Cause } from '../model/cause.ts';
 import type { SeverityClass } from '../model/states.ts';
 
-export { CHECK_TITLES, CHECKS, type CheckName, classOf, INCIDENT_KINDS, statesOf } from '../checks/registry.ts';
+export {
+  CHECK_TITLES,
+  CHECKS,
+  type CheckName,
+  classOf,
+  INCIDENT_KINDS,
+  INCIDENT_SUMMARIES,
+  statesOf,
+} from '../checks/registry.ts';
 
 export interface ClassifiedCause extends Cause {
   name: string;

@@ -1,5 +1,5 @@
 import type { Alert } from './alert.ts';
-import { CHECKS, type ClassifiedCause, causesOf } from './checks.ts';
+import { CHECKS, type ClassifiedCause, causesOf, INCIDENT_SUMMARIES } from './checks.ts';
 
 /** An alert's labels, and the name of its cause where that is known. */
 export type Subject = Partial<
@@ -12,18 +12,7 @@ export interface Message {
   description: string;
 }
 
-const INCIDENT_SUMMARIES: Partial<Record<string, string>> = {
-  vault_bypassed: 'The vault on {instance} let an action through while locked',
-  vault_quarantined: 'The vault on {instance} is quarantined',
-  audit_broken: 'The audit chain is broken on {instance}',
-  audit_event_missing: 'An action on {instance} left no audit event',
-  ssh_unfenced: 'An SSH canary account used by {instance} is not fenced',
-  ssh_host_key: 'An SSH canary showed {instance} a host key that is not the trusted one',
-  ssh_helper_changed: "The gateway's SSH helper on {instance} was changed",
-  incident_log_damaged: "The exporter's record of incidents on {instance} is damaged",
-};
-
-/** The causes that an incident of this kind can have. Canaries share causes, so the check that the kind names goes first. */
+/** The causes that an incident of this kind can have. Two checks may share a kind, so the one that it names goes first. */
 function causesOfKind(kind: string): ClassifiedCause[] {
   return [...CHECKS.filter((check) => kind.startsWith(check)), ...CHECKS]
     .flatMap(causesOf)

@@ -132,6 +132,8 @@ export interface Check<
   states: Record<State, SeverityClass>;
   /** One that may be unconfigured has `not_configured`. See `laneCauses` for what the credentialed lane needs. */
   causes: Record<C, Cause<NoInfer<State>>>;
+  /** The headline of a notice, for each kind of incident that is this check's own. `{instance}` is the laptop. */
+  incidents?: Record<string, string>;
   /**
    * What only the credentialed lane measures lasts until its next run. An `action` sends something there, and a
    * `judgement` only looks at the actions of others.

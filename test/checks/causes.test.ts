@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { CAUSES, CHECKS, statesOf } from '../../src/checks/registry.ts';
+import { CAUSES, CHECKS, INCIDENT_KINDS, INCIDENT_SUMMARIES, statesOf } from '../../src/checks/registry.ts';
 import { toResult } from '../../src/checks/results.ts';
 import { isFailing, STAGES } from '../../src/model/states.ts';
 
@@ -23,4 +23,10 @@ test('every state and stage has a cause', () => {
     new Set(all.filter((record) => !name || record.name === name).flatMap((record) => record[key] ?? []));
   for (const check of CHECKS) expect(present('outcome', check).add('unknown')).toEqual(new Set(statesOf(check)));
   expect(present('stage')).toEqual(new Set(STAGES));
+});
+
+test('every kind of incident has a headline, and each of its causes belongs to one check', () => {
+  expect(Object.keys(INCIDENT_SUMMARIES).sort()).toEqual(INCIDENT_KINDS.toSorted());
+  const findings = all.flatMap(({ incident, cause }) => (incident ? `${incident} ${cause}` : []));
+  expect(findings).toEqual([...new Set(findings)]);
 });
