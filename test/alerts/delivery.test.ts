@@ -179,7 +179,7 @@ test("the simulated laptop of the rule and dashboard tests has the exporter's se
   world.gateway.set({ upstreams: { github: { tools: ['search'] } } });
   const exporter = await world.serve();
   await world.credentialed();
-  const laptop = new Laptop([]);
+  const laptop = new Laptop([[0, { proofs: { tool: null, key_binding: null } }]]);
   laptop.advanceTo(0);
   const simulated = parseMetrics(laptop.samples().reduce((text, sample) => `${text}${seriesOf(sample)} 0\n`, ''));
   const read = [

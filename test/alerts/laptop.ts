@@ -1,7 +1,7 @@
 import { CHECKS, INCIDENT_KINDS, statesOf } from '../../src/alerting/checks.ts';
 import { alertNamed } from '../../src/alerting/lookup.ts';
 import { METRIC_PREFIX, type MetricName } from '../../src/model/metrics.ts';
-import { DUE_REASONS, PROOFS, STAGES } from '../../src/model/states.ts';
+import { CHANNELS, DUE_REASONS, PROOFS, STAGES } from '../../src/model/states.ts';
 
 export const HOUR = 60;
 export const DAY = 24 * HOUR;
@@ -125,11 +125,13 @@ export class Laptop {
       if (!CANARIES[check]) continue;
       const [canary, failure] = [{ canary: CANARIES[check], channel: check }, condition.failures[check]];
       for (const state of statesOf(check)) add('canary_state', state === current, { ...canary, state });
-      for (const stage of STAGES)
-        add('check_failure', stage === failure?.failure_stage, { check, failure_stage: stage });
       add('canary_cause', failure && 1, { ...canary, ...failure });
       add('canary_last_success_timestamp_seconds', this.passedAt[check], canary);
       add('canary_duration_seconds', 0.25, canary);
+    }
+    for (const check of CHANNELS) {
+      const failedAt = condition.failures[check]?.failure_stage;
+      for (const stage of STAGES) add('check_failure', stage === failedAt, { check, failure_stage: stage });
     }
     for (const labels of condition.alerts) {
       const { name: alert, class: severity_class } = alertNamed(`AgentGateway${labels.alert}`);
