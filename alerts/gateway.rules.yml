@@ -281,6 +281,15 @@ groups:
           description: Install the exporter on it and check its `instance` label, or take it off the list of expected laptops.
           runbook_url: docs/runbook.md#agentgatewaylaptopneverseen
 
+      # Before 0.3.0 a laptop reported no alerts of its own, and so would pass for a healthy one.
+      - alert: AgentGatewayExporterTooOld
+        expr: agent_gateway:laptop:seen_at unless on (job, instance) last_over_time(agent_gateway_check_proof{check="app", proof="proved"}[15m])
+        labels: { severity_class: configuration, severity: warning }
+        annotations:
+          summary: The exporter on {{ $labels.instance }} is too old for these rules, so its incidents raise no alert.
+          description: Upgrade it, and run `agent-gateway-exporter service install` and `agent-gateway-exporter status`.
+          runbook_url: docs/runbook.md#agentgatewayexportertooold
+
       - alert: AgentGatewayWatchdog
         expr: vector(1)
         labels: { severity_class: informational, severity: info }

@@ -1,7 +1,7 @@
 import { alertRule } from './alert-rule.ts';
 import { orHeld } from './held.ts';
 import { duration, type Group, LAPTOP, lines, REPORTING } from './promql.ts';
-import { LAST_SEEN } from './reports.ts';
+import { LAST_SEEN, SEEN_AT } from './reports.ts';
 
 export const EXPECTED = 'agent_gateway:laptop:expected';
 const HOST_UP_AT = 'agent_gateway:host:up_at';
@@ -50,6 +50,10 @@ export const ABSENCE_ALERTS: Group = {
       comment: `Record ${EXPECTED} yourself, with one series for each \`instance\`.`,
       expr: `${EXPECTED} unless on (instance) ${LAST_SEEN}`,
       for: duration(alert.graceSeconds),
+    })),
+    alertRule('AgentGatewayExporterTooOld', () => ({
+      comment: 'Before 0.3.0 a laptop reported no alerts of its own, and so would pass for a healthy one.',
+      expr: `${SEEN_AT} unless ${LAPTOP} last_over_time(agent_gateway_check_proof{check="app", proof="proved"}[15m])`,
     })),
     alertRule('AgentGatewayWatchdog', () => ({ expr: 'vector(1)' })),
   ],

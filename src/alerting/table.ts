@@ -205,6 +205,14 @@ export const ALERTS = [
     firstStep: 'Run `agent-gateway-exporter status` on that Mac.',
   },
   {
+    name: 'AgentGatewayExporterTooOld',
+    class: 'configuration',
+    trigger: { on: 'server' },
+    graceSeconds: 0,
+    summary: 'The exporter on {instance} is too old for these rules, so its incidents raise no alert',
+    firstStep: 'Upgrade it, and run `agent-gateway-exporter service install` and `agent-gateway-exporter status`.',
+  },
+  {
     name: 'AgentGatewayConfigReloadFailed',
     class: 'configuration',
     trigger: { on: 'exporter', fact: 'reload_failed' },

@@ -268,6 +268,14 @@ describe('silence', () => {
     expected: true,
     fires: { Incident: [5], LaptopUnseen: [5 * DAY + 10] },
   });
+  story('a laptop that reports no proof is too old, until it is upgraded', BOTH, {
+    story: [
+      [0, { proofs: { app: null } }],
+      [10, { proofs: {} }],
+    ],
+    minutes: 20,
+    fires: { ExporterTooOld: [0, 9] },
+  });
   story('an expected laptop that never reports fires after five days', ['pushed'], {
     story: [[0, ASLEEP]],
     minutes: 5 * DAY + HOUR,
