@@ -46,7 +46,7 @@ test('four real canaries pass through a rotation, and the one that breaks fails 
   const exporter = await world.serve();
   const run = async () => {
     const { code, report } = await world.credentialed();
-    const results = report.checks.filter(({ check }) => check.endsWith('_canary'));
+    const results = report.checks.filter(({ target_alias }) => target_alias);
     return { code, ...Object.fromEntries(results.map(({ target_alias, outcome }) => [target_alias, outcome])) };
   };
   const passing = { code: 0, staging: 'ok', production: 'ok', east: 'ok', west: 'ok' };
