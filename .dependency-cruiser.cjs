@@ -7,7 +7,7 @@ const MAY_IMPORT = {
   platform: ['model/', 'config/'],
   gateway: ['model/', 'config/', 'platform/'],
   checks: [...BASE, 'delivery/(http|outcome).ts'],
-  record: ['model/', 'platform/file-', 'platform/system.ts'],
+  record: ['model/', 'platform/files.ts', 'platform/system.ts'],
   alerting: ['model/', 'checks/'],
   assess: [...BASE, 'checks/', 'alerting/'],
   runner: [...BASE, 'checks/', 'record/', 'assess/'],

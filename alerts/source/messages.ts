@@ -1,6 +1,5 @@
 import type { Alert } from '../../src/alerting/alert.ts';
-import { CHECKS, causesOf, INCIDENT_KINDS } from '../../src/alerting/checks.ts';
-import { alertForResult } from '../../src/alerting/lookup.ts';
+import { alertForResult, CHECKS, causesOf, INCIDENT_KINDS } from '../../src/alerting/lookup.ts';
 import { type Message, messageOf, type Subject } from '../../src/alerting/words.ts';
 
 const label = (name: string) => `{{ $labels.${name} }}`;

@@ -1,3 +1,6 @@
+import { CAUSES, type CheckName } from '../checks/registry.ts';
+import { severityOf } from '../checks/results.ts';
+import type { Cause } from '../model/cause.ts';
 import { isFailing, type SeverityClass } from '../model/states.ts';
 import type { Alert, ExporterFact, Trigger } from './alert.ts';
 import { ALERTS, type AlertName } from './table.ts';
@@ -25,4 +28,29 @@ export function alertForResult(check: string, state: string, severity: SeverityC
       (trigger.on === 'canary' && trigger.state === state) || (trigger.on === 'check' && trigger.check === check),
   );
   return named ?? find(({ on }) => on === 'other_check' || on === 'breach');
+}
+
+export {
+  CHECK_TITLES,
+  CHECKS,
+  type CheckName,
+  classOf,
+  INCIDENT_KINDS,
+  INCIDENT_SUMMARIES,
+  statesOf,
+} from '../checks/registry.ts';
+
+export interface ClassifiedCause extends Cause {
+  name: string;
+  severity: SeverityClass;
+}
+
+/** Every way in which a check can end, each with its class worked out. An unknown check has none. */
+export function causesOf(check: string): ClassifiedCause[] {
+  const causes: Partial<Record<string, Record<string, Cause>>> = CAUSES;
+  return Object.entries(causes[check] ?? {}).map(([name, cause]) => ({
+    ...cause,
+    name,
+    severity: severityOf(check as CheckName, name),
+  }));
 }

@@ -1,5 +1,5 @@
 import type { Alert } from './alert.ts';
-import { CHECKS, type ClassifiedCause, causesOf, INCIDENT_SUMMARIES } from './checks.ts';
+import { CHECKS, type ClassifiedCause, causesOf, INCIDENT_SUMMARIES } from './lookup.ts';
 
 /** An alert's labels, and the name of its cause where that is known. */
 export type Subject = Partial<

@@ -13,8 +13,7 @@ import type { Incident } from '../model/incident.ts';
 import { findReading, type RecordState, resultKey, type Target } from '../model/record.ts';
 import type { Result } from '../model/result.ts';
 import { isFailing, type Proof, rank, type SeverityClass } from '../model/states.ts';
-import { changesSince, usesCredentialedLane } from './conditions.ts';
-import { reviewCause, reviewNeeded } from './pins.ts';
+import { changesSince, reviewCause, reviewNeeded, usesCredentialedLane } from './conditions.ts';
 import { proofOf } from './proof.ts';
 
 /** A check or, with an alias, one of its targets. */

@@ -1,9 +1,8 @@
 import { isCredentialed } from '../checks/registry.ts';
-import { EXIT_CODES } from '../model/exit-codes.ts';
 import type { ControlState } from '../model/record.ts';
 import { type Report, stateIn } from '../model/report.ts';
 import { checkOf, isCanaryResult, type Result } from '../model/result.ts';
-import { isFailing, type Proof } from '../model/states.ts';
+import { EXIT_CODES, isFailing, type Proof } from '../model/states.ts';
 
 /** What a result showed when it was measured. Only what is named here is proof, so a state that is added later is none. */
 export function proofOf({ outcome, severity_class }: Pick<Result, 'outcome' | 'severity_class'>): Proof {

@@ -2,7 +2,7 @@ import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline';
 import { loadConfig } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
-import { EXIT_CODES } from '../model/exit-codes.ts';
+import { EXIT_CODES } from '../model/states.ts';
 import { applyReview, prepareReview, type Review } from '../runner/review.ts';
 import { runOnce, sendOrWarn, showProgress } from './one-shot.ts';
 import { type CommonOptions, stdout } from './options.ts';

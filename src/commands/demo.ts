@@ -1,15 +1,137 @@
-import { delimiter } from 'node:path';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { stringify } from 'yaml';
+import { CANARY_PATH, createHttpCanary } from '../canary/http-server.ts';
+import { generateSecret } from '../canary/secrets.ts';
 import { CHECKS } from '../checks/registry.ts';
 import { destinationsOf } from '../config/otlp-destinations.ts';
 import { UsageError } from '../model/errors.ts';
-import { EXIT_CODES } from '../model/exit-codes.ts';
+import { EXIT_CODES } from '../model/states.ts';
+import { wordsOf } from '../outputs/notify/message.ts';
+import { desktopNotifier, type Notifier } from '../outputs/notify/notifiers.ts';
+import { SIMULATED_MAC } from '../outputs/status.ts';
 import type { Snapshot } from '../runner/resident.ts';
-import { demoActions } from './demo/actions.ts';
-import { demoNotifier } from './demo/notices.ts';
-import { startSimulation } from './demo/simulation.ts';
+import { Simulator } from '../simulator/simulator.ts';
 import { startExporter } from './exporter.ts';
-import { type ServeOptions, stderr, stdout } from './options.ts';
+import { inPackage, type ServeOptions, stderr, stdout } from './options.ts';
+
+interface Simulation {
+  simulator: Simulator;
+  configFile: string;
+}
+
+/** A simulated gateway, a real HTTP canary and a config for both, in a folder that goes when the process does. */
+async function startSimulation(): Promise<Simulation> {
+  const folder = mkdtempSync(join(tmpdir(), 'gateway-demo-'));
+  process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  const secret = generateSecret();
+  const origin = await createHttpCanary({ secret, log: () => {} }).listen({ host: '127.0.0.1', port: 0 });
+  const simulator = new Simulator(folder, inPackage('dist'));
+  simulator.set({ keys: { '127.0.0.1': secret }, sshHosts: { 'canary-ssh': {} }, cardLifetimeMs: 5000 });
+  // It stands in for a second public name of the canary.
+  simulator.set({ publicHosts: ['localhost'] });
+  simulator.set({ upstreams: { github: { tools: ['get_me'], remote: true } } });
+  await simulator.start();
+  await simulator.addRows(10);
+
+  const configFile = join(folder, 'config.yml');
+  const config = {
+    // Launching would hide a killed app before anyone saw it.
+    gateway: { app_name: simulator.appName, sp: simulator.sp, home: simulator.home, launch: false },
+    state_dir: join(folder, 'state'),
+    unattended: { interval_seconds: 1, heartbeat_seconds: 5 },
+    otlp: { instance: SIMULATED_MAC },
+    targets: {
+      'canary-api': { url: origin + CANARY_PATH, unbound_url: origin.replace('127.0.0.1', 'localhost') + CANARY_PATH },
+    },
+    checks: {
+      http_canary: { target_alias: 'canary-api' },
+      ssh_canary: { target_alias: 'canary-ssh' },
+      tool_canary: { target_alias: 'github', tool: 'get_me' },
+    },
+  };
+  writeFileSync(configFile, stringify(config));
+  return { simulator, configFile };
+}
+
+/** The terminal gets every notice, and so does the screen where there is one. Both say that it is a simulation. */
+function demoNotifier(): Notifier {
+  const desktop = desktopNotifier(() => false, 'the simulated Mac');
+  return {
+    obstacle: () => undefined,
+    groups: () => true,
+    async send(notices, sending) {
+      const { title, body } = wordsOf(notices, 'the simulated Mac');
+      stdout(`\nNOTICE  ${title}\n${body.replace(/^/gm, '        ')}`);
+      const fault = await desktop.send(notices, { ...sending, onLateFailure() {} });
+      stdout(fault ? `        (Shown only here: ${fault.reason}.)\n` : '');
+      return undefined;
+    },
+  };
+}
+
+interface Action {
+  help: string;
+  run(): unknown;
+}
+
+/** What a person can type in the demo. */
+function demoActions({ simulator, configFile }: Simulation): Map<string, Action> {
+  const command = async (...args: string[]) => {
+    const child = spawn(process.execPath, [inPackage('dist/main.js'), ...args, `--config.file=${configFile}`], {
+      stdio: ['ignore', 'inherit', 'inherit'],
+    });
+    const [code] = await once(child, 'exit');
+    stdout(`(agent-gateway-exporter ${args.join(' ')} exited ${code})`);
+  };
+  return new Map(
+    Object.entries({
+      unlock: { help: 'unlock the vault', run: () => simulator.vault('unlock') },
+      lock: { help: 'lock the vault', run: () => simulator.vault('lock') },
+      canary: {
+        help: 'run check --credentialed; a simulated person approves',
+        run: () => command('check', '--credentialed'),
+      },
+      kill: { help: 'kill the app', run: () => simulator.kill() },
+      start: { help: 'start the app again', run: () => simulator.start() },
+      tamper: {
+        help: 'edit one byte of the audit journal; to recover, reset and then accept',
+        run: () => simulator.tamper(),
+      },
+      bypass: {
+        help: 'make the locked vault let actions through; shows within 10 s, while locked',
+        run: () => simulator.set({ faults: { bypass: true } }),
+      },
+      guard: {
+        help: 'make the gateway call private addresses; shows at the next canary, while unlocked',
+        run: () => simulator.set({ faults: { guardGone: true } }),
+      },
+      leak: {
+        help: 'make the gateway send a key to other hosts; shows at the next canary, while unlocked',
+        run: () => simulator.set({ faults: { keyLeaks: true } }),
+      },
+      server: {
+        help: 'kill the MCP server, which stays listed; shows at the next canary, while unlocked',
+        run: () => simulator.set({ faults: { upstreamsDown: ['github'] } }),
+      },
+      reset: {
+        help: 'mend the gateway, reset its vault and run check; the new journal is an incident until you accept',
+        async run() {
+          simulator.set({ faults: {} });
+          await simulator.resetVault();
+          // With a bypass open, only a person's check tests the lock.
+          await command('check');
+        },
+      },
+      accept: { help: 'run accept --yes', run: () => command('accept', '--yes') },
+      quit: { help: 'stop, and delete the simulation', run: () => process.exit(0) },
+    }),
+  );
+}
 
 const WATCH_MS = 200;
 

@@ -4,7 +4,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { UsageError } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
 import { Dispatcher } from '../outputs/notify/dispatcher.ts';
-import type { Notifier } from '../outputs/notify/notifier.ts';
+import type { Notifier } from '../outputs/notify/notifiers.ts';
 import { OtlpExporter } from '../outputs/otlp/exporter.ts';
 import { renderMetrics } from '../outputs/prometheus/render.ts';
 import { createRoutes } from '../outputs/web/routes.ts';

@@ -1,11 +1,38 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { stringify } from 'yaml';
 import { configPath } from '../config/load.ts';
 import { defaultSp, refuseMisplacedConfig } from '../config/paths.ts';
-import { configTemplate, SCHEMA_FILE } from '../config/template.ts';
 import { locate } from '../gateway/install.ts';
 import { describeError, UsageError } from '../model/errors.ts';
 import { type CommonOptions, inPackage, stdout } from './options.ts';
+
+const SCHEMA_FILE = 'config.schema.json';
+
+/** The first config. It runs both lanes as it is, and the canaries once their block is uncommented. */
+export function configTemplate(sp: string): string {
+  return `# yaml-language-server: $schema=./${SCHEMA_FILE}
+# No secret belongs in this file. The gateway holds the canary keys.
+
+gateway:
+  sp: ${stringify(sp, { lineWidth: 0, blockQuote: false }).trim()}
+  launch: true # start the app when it is absent, at most three times an hour
+
+unattended:
+  interval_seconds: 30 # process, catalog and journal; adds no audit row
+  heartbeat_seconds: 900 # vault probe; adds one audit row
+
+# \`check --credentialed\` needs no set-up. To prove your keys too, set up the canaries and take the # off these lines.
+#targets:
+#  canary-api:
+#    url: https://canary.example.com:8443/agent-gateway-canary
+#checks:
+#  http_canary:
+#    target_alias: canary-api
+#  ssh_canary:
+#    target_alias: canary-ssh # the host's name in the gateway
+`;
+}
 
 export function init(options: CommonOptions): void {
   if (options['config.file']?.endsWith('/')) throw new UsageError('--config.file must name a file, not a folder');

@@ -1,13 +1,12 @@
 import { Command, CommanderError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { UsageError } from '../model/errors.ts';
-import { EXIT_CODES } from '../model/exit-codes.ts';
+import { EXIT_CODES } from '../model/states.ts';
 import { register as registerCanary } from './canary.ts';
 import { describeFault } from './fault.ts';
-import { checkFlags } from './flag-checks.ts';
+import { checkFlags, refuseSudo } from './flag-checks.ts';
 import { DEFAULT_LISTEN_ADDRESS, LOG_LEVELS, repeatable, stderr } from './options.ts';
 import { register as registerService } from './service.ts';
-import { refuseSudo } from './sudo.ts';
 
 function listenOption(): Option {
   const description = `where to serve metrics and the status page; may repeat (default: ${DEFAULT_LISTEN_ADDRESS})`;

@@ -4,7 +4,7 @@ import { staleAfterSeconds } from '../assess/conditions.ts';
 import type { Config } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
 import { RECORD_DAMAGED } from '../model/incident.ts';
-import { foreignOwner, TAKE_BACK } from '../platform/file-owner.ts';
+import { foreignOwner, TAKE_BACK } from '../platform/files.ts';
 import { RECORD_FILE } from '../record/file.ts';
 import { prepareFolder } from '../record/folder.ts';
 import { lastCycleOfFormat1 } from '../record/format-1.ts';

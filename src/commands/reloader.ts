@@ -3,7 +3,7 @@ import { configPath } from '../config/load.ts';
 import { resolvePath } from '../config/paths.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Log } from '../model/log.ts';
-import { lookAt, stampOf } from '../platform/file-stamp.ts';
+import { lookAt, stampOf } from '../platform/files.ts';
 import { describeFault } from './fault.ts';
 import type { ServeOptions } from './options.ts';
 import { loadSettings, type Settings } from './settings.ts';

@@ -5,7 +5,7 @@ import { listOf } from './canaries.ts';
 import { type NetworkConfig, resolveNetwork } from './network.ts';
 import { type NotifyConfig, resolveNotify } from './notify.ts';
 import { resolveOtlp } from './otlp.ts';
-import { otlpWarnings } from './otlp-warnings.ts';
+import { otlpWarnings } from './otlp-destinations.ts';
 import {
   defaultCheckpoint,
   defaultConfigFile,

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { pathVariable } from '../config/paths.ts';
-import { lookAt, stampOf } from '../platform/file-stamp.ts';
+import { lookAt, stampOf } from '../platform/files.ts';
 
 export function journalPath(home: string): string {
   return join(home, 'audit', 'audit-000001.jsonl');

@@ -2,7 +2,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { ClientRequest } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
-import { lookAt, stampOf } from '../platform/file-stamp.ts';
+import { lookAt, stampOf } from '../platform/files.ts';
 import { locate } from './install.ts';
 import { ShimPipe } from './pipe.ts';
 import type { ShimFault } from './types.ts';

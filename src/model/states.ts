@@ -54,3 +54,17 @@ export function isFailing(severity: SeverityClass): boolean {
 export function isUnlocked(vault: string | undefined): boolean {
   return vault === 'ready' || vault === 'denied-unexpectedly';
 }
+
+export const EXIT_CODES = {
+  none: 0,
+  informational: 0,
+  configuration: 1,
+  availability: 2,
+  security: 3,
+  unproven: 4,
+  usage: 64,
+  internal: 70,
+} as const;
+
+export const SIGNALS = ['metrics', 'logs', 'traces'] as const;
+export type Signal = (typeof SIGNALS)[number];

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UsageError } from '../model/errors.ts';
-import { identityOf, lookAt, stampOf } from '../platform/file-stamp.ts';
+import { identityOf, lookAt, stampOf } from '../platform/files.ts';
 import { touch } from './folder.ts';
 import { readFormat1 } from './format-1.ts';
 import { dropFormat2, isFormat2, type OldRecord, readFormat2, rowsOfOld } from './format-2.ts';

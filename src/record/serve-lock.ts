@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { identityOf } from '../platform/file-stamp.ts';
+import { identityOf } from '../platform/files.ts';
 import { touch } from './folder.ts';
 import { faultOf, Sqlite } from './sqlite.ts';
 

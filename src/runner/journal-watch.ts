@@ -1,7 +1,7 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { journalPath } from '../gateway/install.ts';
 import { findReading } from '../model/record.ts';
-import { type Look, lookAt, stampOf } from '../platform/file-stamp.ts';
+import { type Look, lookAt, stampOf } from '../platform/files.ts';
 import type { RunOptions } from './run.ts';
 import type { Runner } from './runner.ts';
 

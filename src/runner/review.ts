@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { reviewNeeded, type TargetReview } from '../assess/pins.ts';
+import { reviewNeeded, type TargetReview } from '../assess/conditions.ts';
 import { verifyCheckpoint } from '../checks/audit/checkpoint.ts';
 import { isSound, judgeAudit } from '../checks/audit/judge.ts';
 import { actionsOf, isCredentialed } from '../checks/registry.ts';

@@ -1,4 +1,4 @@
-import { reviewCause, reviewNeeded } from '../assess/pins.ts';
+import { reviewCause, reviewNeeded } from '../assess/conditions.ts';
 import { mayAsk } from '../checks/canary/action.ts';
 import type { LaneCause } from '../checks/canary/causes.ts';
 import type { Input, Sendable, Steps, Verdict } from '../checks/check.ts';

@@ -1,6 +1,5 @@
 import { isPastGrace } from '../assess/alerts.ts';
-import { callsForFullRun, dueReasons } from '../assess/conditions.ts';
-import { reviewNeeded } from '../assess/pins.ts';
+import { callsForFullRun, dueReasons, reviewNeeded } from '../assess/conditions.ts';
 import type { Action } from '../checks/check.ts';
 import { actionsOf, CAUSES, type CheckName } from '../checks/registry.ts';
 import type { Config } from '../config/load.ts';

@@ -1,5 +1,4 @@
-import { CHECKS, INCIDENT_KINDS, statesOf } from '../../src/alerting/checks.ts';
-import { alertNamed } from '../../src/alerting/lookup.ts';
+import { alertNamed, CHECKS, INCIDENT_KINDS, statesOf } from '../../src/alerting/lookup.ts';
 import { METRIC_PREFIX, type MetricName } from '../../src/model/metrics.ts';
 import { CHANNELS, DUE_REASONS, PROOFS, STAGES } from '../../src/model/states.ts';
 

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { CHECKS, causesOf } from '../../src/alerting/checks.ts';
-import { alertForResult, alertNamed } from '../../src/alerting/lookup.ts';
+import { alertForResult, alertNamed, CHECKS, causesOf } from '../../src/alerting/lookup.ts';
 import { messageOf } from '../../src/alerting/words.ts';
 import { isFailing } from '../../src/model/states.ts';
 

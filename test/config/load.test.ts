@@ -2,9 +2,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { configTemplate } from '../../src/commands/init.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { configJsonSchema } from '../../src/config/schema.ts';
-import { configTemplate } from '../../src/config/template.ts';
 import { cli, tempDir } from '../support/system.ts';
 
 const FULL = readFileSync('test/fixtures/config.yml', 'utf8');

@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
 import { formatOf } from '../../src/outputs/notify/chat.ts';
-import { webhookNotifier } from '../../src/outputs/notify/webhook.ts';
+import { webhookNotifier } from '../../src/outputs/notify/notifiers.ts';
 import { tempDir } from '../support/system.ts';
 
 const card = z.object({

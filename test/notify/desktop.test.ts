@@ -1,6 +1,6 @@
 import { delimiter } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { desktopNotifier } from '../../src/outputs/notify/desktop.ts';
+import { desktopNotifier } from '../../src/outputs/notify/notifiers.ts';
 import { Dialog, showBanner } from '../../src/platform/desktop.ts';
 import { isAlive, tempDir } from '../support/system.ts';
 import { recorder } from './support.ts';

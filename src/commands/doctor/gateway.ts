@@ -1,4 +1,4 @@
-import { reviewNeeded } from '../../assess/pins.ts';
+import { reviewNeeded } from '../../assess/conditions.ts';
 import { CHECKS, type CheckName, isCredentialed, REGISTRY } from '../../checks/registry.ts';
 import type { Canary } from '../../config/load.ts';
 import { gatewayEnvironment } from '../../gateway/install.ts';

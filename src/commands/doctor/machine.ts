@@ -6,7 +6,7 @@ import type { Config } from '../../config/load.ts';
 import { locate, socketPath } from '../../gateway/install.ts';
 import type { CheckpointFile } from '../../gateway/journal/checkpoint.ts';
 import { describeError, UsageError } from '../../model/errors.ts';
-import { foreignOwner, TAKE_BACK } from '../../platform/file-owner.ts';
+import { foreignOwner, TAKE_BACK } from '../../platform/files.ts';
 import { serviceStatus } from '../../platform/launchd/status.ts';
 import type { System } from '../../platform/system.ts';
 import { RECORD_FILE } from '../../record/file.ts';

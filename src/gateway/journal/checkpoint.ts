@@ -1,6 +1,6 @@
 import { hash, verify } from 'node:crypto';
 import * as z from 'zod';
-import { lookAt, stampOf } from '../../platform/file-stamp.ts';
+import { lookAt, stampOf } from '../../platform/files.ts';
 import { parseJson } from '../reply.ts';
 import { withJournal } from './file.ts';
 import { toSigner } from './signer.ts';

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Witness } from '../../model/witness.ts';
-import { type Look, lookAt, stampOf } from '../../platform/file-stamp.ts';
+import { type Look, lookAt, stampOf } from '../../platform/files.ts';
 import type { System } from '../../platform/system.ts';
 import { lastLine, withJournal } from './file.ts';
 import { findHash, type Head, holdsHead } from './lookup.ts';

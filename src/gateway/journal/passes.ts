@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import type { Witness } from '../../model/witness.ts';
-import { type Look, stampOf } from '../../platform/file-stamp.ts';
+import { type Look, stampOf } from '../../platform/files.ts';
 import type { System } from '../../platform/system.ts';
 import { withJournal } from './file.ts';
 import { type Finding, type Pass, runPass } from './pass.ts';

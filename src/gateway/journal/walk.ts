@@ -1,7 +1,6 @@
 import { crc32 } from 'node:zlib';
-import type { Chain } from './chain.ts';
+import { type Chain, thinMarks } from './chain.ts';
 import { type JournalFile, MAX_ROW_BYTES, NEWLINE, readAt, withBuffer } from './file.ts';
-import { thinMarks } from './marks.ts';
 import { chainFault, parseRow, type Row, type RowFault } from './row.ts';
 import { countSigned, recoverSigners, type Signer } from './signer.ts';
 

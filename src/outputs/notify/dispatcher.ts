@@ -5,12 +5,9 @@ import { Outbox } from '../../delivery/outbox.ts';
 import { alertKey, NOTIFIERS, type Notice, type NotifierName } from '../../model/notices.ts';
 import type { Row } from '../../record/rows.ts';
 import type { Snapshot } from '../../runner/resident.ts';
-import { commandNotifier } from './command.ts';
 import { noticeRows } from './decide.ts';
-import { desktopNotifier } from './desktop.ts';
-import type { Notifier } from './notifier.ts';
+import { commandNotifier, desktopNotifier, type Notifier, webhookNotifier } from './notifiers.ts';
 import { gathered, MAX_WAITING, waitingNotices } from './waiting.ts';
-import { webhookNotifier } from './webhook.ts';
 
 /** Three tries. Fewer are a blip. */
 const GRACE_SECONDS = 3;

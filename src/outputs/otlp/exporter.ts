@@ -5,7 +5,7 @@ import { instanceOf } from '../../config/otlp.ts';
 import { type Destination, destinationsOf } from '../../config/otlp-destinations.ts';
 import { Courier, type CourierOptions } from '../../delivery/courier.ts';
 import type { Failure } from '../../delivery/outcome.ts';
-import type { Signal } from '../../model/otlp.ts';
+import type { Signal } from '../../model/states.ts';
 import { ServeLock } from '../../record/serve-lock.ts';
 import type { Context } from '../../runner/context.ts';
 import type { Snapshot } from '../../runner/resident.ts';
