@@ -226,7 +226,7 @@ describe('the credentialed schedule', () => {
   });
 
   test('records no failure for an action that spanned a sleep', async () => {
-    const rig = await scheduled();
+    const rig = await rigged({ credentialed: { every_seconds: 3600 }, checks: { network_guard: false } });
     rig.engine.step('unlock');
     await rig.run(60);
     let calls = 0;
