@@ -4,6 +4,8 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/build.ts',
+    // Node parses these at each start, which doubles the cost of a child. Only npm's downloads need them.
+    env: { NODE_EXTRA_CA_CERTS: '', DOWNLOAD_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS ?? '' },
     // Most tests wait on real processes and not on the CPU.
     maxWorkers: 3,
     testTimeout: 120_000,

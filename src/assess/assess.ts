@@ -11,7 +11,7 @@ import { type Summary, summaryWith } from '../model/report.ts';
 import type { Result } from '../model/result.ts';
 import { type DueReason, EXIT_CODES, isFailing, isUnlocked, type Signal } from '../model/states.ts';
 import { assessAlerts, type Fault } from './alerts.ts';
-import { dueReasons, staleAfterSeconds } from './conditions.ts';
+import { dueReasons, oncePerConfig, staleAfterSeconds } from './conditions.ts';
 import { assessControls, type Controls, checkOfIncident, type Viewpoint } from './controls.ts';
 
 /** The one thing to do now, and what it is about. Commands in `text` stand between backticks. */
@@ -49,6 +49,8 @@ export interface ProcessHealth {
   stateWritable: boolean;
   reloadSuccessful: boolean;
 }
+
+const destinationsFor = oncePerConfig(destinationsOf);
 
 /** Today's advice, where the incident has stored an earlier release's. Its `accept` takes this incident alone. */
 export function adviceFor(incident: Incident): string {
@@ -114,7 +116,7 @@ export function assess(config: Config, record: RecordState, viewpoint: Viewpoint
   const incidents = record.incidents.open;
   const due = dueReasons(config, record, nowMs);
   const notifiers = notifierNames(config.notify).map((name) => ({ ...record.routes[name], name }));
-  const otlp = destinationsOf(config).map(({ signal, queue }) => ({ ...record.routes[queue], signal }));
+  const otlp = destinationsFor(config).map(({ signal, queue }) => ({ ...record.routes[queue], signal }));
   const faults = faultsOf(config, { notifiers, otlp }, health);
 
   const results = rows.flatMap(({ result }) => result ?? []);

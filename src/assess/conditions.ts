@@ -35,7 +35,13 @@ export function reviewCause(review: TargetReview): 'pins_damaged' | 'target_chan
   return review.what === 'pins_damaged' ? 'pins_damaged' : 'target_changed';
 }
 
-const digests = new WeakMap<Config, { unattended: string; credentialed: string }>();
+/** Works something out once for each config, since the assessment is made every few seconds. */
+export function oncePerConfig<T>(work: (config: Config) => T): (config: Config) => T {
+  const known = new WeakMap<Config, T>();
+  return (config) => known.get(config) ?? (known.set(config, work(config)).get(config) as T);
+}
+
+const digestsFor = oncePerConfig(digestsOf);
 
 /** Each covers the settings that a lane's results depend on, so a new comment or interval outdates nothing. */
 function digestsOf({ gateway, canaries, credentialed, upstreams, audit }: Config) {
@@ -53,8 +59,7 @@ function digestsOf({ gateway, canaries, credentialed, upstreams, audit }: Config
 
 /** Those under which a check would be measured now. */
 export function conditionsNow(check: string, config: Config, record: RecordState, time_ms: number): Conditions {
-  const known = digests.get(config) ?? digestsOf(config);
-  digests.set(config, known);
+  const known = digestsFor(config);
   const baseline = record.baseline.id;
   return isCredentialed(check)
     ? { ...record.gateway.version, time_ms, config: known.credentialed, baseline }

@@ -56,7 +56,7 @@ class Watch {
 
 const POLL_MS = 1000;
 /** Reading the clock is cheap, and must be frequent to notice a sleep. A snapshot is neither. */
-const SNAPSHOT_MS = 10_000;
+export const SNAPSHOT_MS = 10_000;
 /** However busy the agents are, their rows have the catalog read no more often than this. */
 const GLANCE_MS = 2000;
 

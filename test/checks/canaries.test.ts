@@ -236,8 +236,8 @@ describe('the credentialed lane', () => {
     await rig.run(90);
     expect([rig.states().ssh, rig.resident.snapshot().due]).toEqual(['failed', ['last_run_failed']]);
     await rig.run(3600);
-    // After 2, 4, 8 and 16 minutes.
-    expect(rig.engine.truth.calls).toMatchObject({ 'http.request': 2, 'ssh.exec': 5 });
+    // The wait doubles from two minutes, and one try comes just before the alert.
+    expect(rig.engine.truth.calls).toMatchObject({ 'http.request': 2, 'ssh.exec': 6 });
     rig.set({
       faults: {
         result: { ok: true, output: { stdout: '{"check":"agent-gateway-ssh","result":"ok","receipt":"c2b91a"}' } },

@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, utimesSync } from 'node:fs';
 import { hostname, tmpdir } from 'node:os';
 import { expect, test } from 'vitest';
 import { startCollector } from '../support/collector.ts';
@@ -106,7 +106,8 @@ test('a command that proves nothing and a missing service are warnings, and a lo
 
 test('an upstream server that is not listed fails, and is named outside the JSON only', async () => {
   const world = await startCanaryWorld({ checks: { upstreams: ['canary-api'] } });
-  await world.check();
+  // The unlock was long ago, so the server has had its time to start.
+  utimesSync(world.gateway.checkpoint, 0, Date.now() / 1000 - 600);
   expect(await doctor(world)).toMatchObject({ code: 1, upstream: 'failed' });
   expect((await world.cli(['doctor'])).stdout).toMatch(/failed +upstream +canary-api: /);
 });

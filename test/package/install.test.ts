@@ -8,6 +8,7 @@ import { startCanaryWorld } from '../support/world.ts';
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cafile|userconfig))/.test(name)),
 );
+env.NODE_EXTRA_CA_CERTS = env.DOWNLOAD_CA_CERTS;
 
 async function succeed(program, args, cwd) {
   const result = await run(program, args, { cwd, env });

@@ -319,12 +319,11 @@ describe('damage', () => {
       (bytes, at, bit) => bytes.fill(bytes[at] ^ (1 << bit), at, at + 1),
       (bytes, at, bit) => bytes.fill(bit * 32, at, Math.min(bytes.length, at + 512)),
       (bytes, at) => bytes.fill(0, at - (at % PAGE_BYTES), at - (at % PAGE_BYTES) + PAGE_BYTES),
-      (bytes, at) =>
-        bytes.fill(
-          healthy.subarray(at - (at % PAGE_BYTES)),
-          at - (at % PAGE_BYTES),
-          at - (at % PAGE_BYTES) + PAGE_BYTES,
-        ),
+      (bytes, at) => {
+        const page = at - (at % PAGE_BYTES);
+        bytes.set(healthy.subarray(page, page + PAGE_BYTES), page);
+        return bytes;
+      },
       (bytes, at) => bytes.subarray(0, at),
       () => healthy,
     );

@@ -12,6 +12,7 @@ import { OtlpExporter } from '../../src/outputs/otlp/exporter.ts';
 import { TICK_MS } from '../../src/platform/clock.ts';
 import { RecordStore } from '../../src/record/store.ts';
 import { createContext, createRuntime } from '../../src/runner/context.ts';
+import { SNAPSHOT_MS } from '../../src/runner/loop.ts';
 import { Resident } from '../../src/runner/resident.ts';
 import { applyReview, prepareReview } from '../../src/runner/review.ts';
 import { Runner } from '../../src/runner/runner.ts';
@@ -213,7 +214,7 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
   rig.pass = async (seconds) => {
     for (let left = seconds; left > 0; left -= TICK_MS / 1000) {
       mac.uptime += TICK_MS / 1000;
-      rig.resident.tick();
+      if (left <= TICK_MS / 1000 || (left * 1000 - TICK_MS) % SNAPSHOT_MS === 0) rig.resident.tick();
       await rig.runtime.clock.tick();
     }
   };
