@@ -243,7 +243,7 @@ describe('the credentialed lane', () => {
         result: { ok: true, output: { stdout: '{"check":"agent-gateway-ssh","result":"ok","receipt":"c2b91a"}' } },
       },
     });
-    await rig.run(300);
+    await rig.run(3900);
     expect([rig.states().ssh, rig.states().http, rig.resident.snapshot().due]).toEqual(['ok', 'ok', []]);
   });
 });

@@ -100,8 +100,8 @@ test('failing time counts only full wakes, adds up across naps and restarts, and
   rig.mac.stepMs = -DAY * 1000;
   rig.restartExporter();
   await rig.run(120);
-  // The wake and the restart each cost one tick.
-  expect(failingSeconds(rig)).toBe(596);
+  // The wake and the restart each cost the time until they are first looked at.
+  expect(failingSeconds(rig)).toBe(588);
   await rig.startApp();
   await rig.run(30);
   expect(failingSeconds(rig)).toBe(0);
