@@ -1,13 +1,12 @@
 import type { Config } from '../config/load.ts';
 import type { Admission } from '../gateway/types.ts';
-import type { Causes } from '../model/cause.ts';
+import { type Causes, skipped } from '../model/cause.ts';
 import { CHANNELS } from '../model/states.ts';
 import { type Action, defineCheck, type Verdict } from './check.ts';
 
 const AUTHORIZATION_STATES = { enforced: 'none', skipped: 'informational', weakened: 'configuration' } as const;
 
 const AGAIN = 'Then run `agent-gateway-exporter check --credentialed`.';
-const skipped = (reason: string) => ({ state: 'skipped', notRun: true, secondary: true, reason }) as const;
 
 const AUTHORIZATION_CAUSES = {
   enforced: { state: 'enforced', reason: 'the gateway asks for approval at least as strictly as the config declares' },

@@ -1,12 +1,10 @@
 import type { Catalog } from '../gateway/types.ts';
-import type { Causes } from '../model/cause.ts';
+import { type Causes, skipped } from '../model/cause.ts';
 import { findReading } from '../model/record.ts';
 import { isUnlocked } from '../model/states.ts';
 import { defineCheck, type Steps, type Tools } from './check.ts';
 
 const UPSTREAM_STATES = { listed: 'none', skipped: 'informational', missing: 'availability' } as const;
-
-const skipped = (reason: string) => ({ state: 'skipped', notRun: true, secondary: true, reason }) as const;
 
 const UPSTREAM_CAUSES = {
   listed: { state: 'listed', reason: 'the gateway lists every upstream server that the config names' },

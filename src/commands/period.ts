@@ -1,5 +1,5 @@
 import { UsageError } from '../model/errors.ts';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
+import { UNIT_MS } from '../model/time.ts';
 import { localDay } from '../outputs/html/time.ts';
 
 export interface PeriodOptions {
@@ -7,7 +7,6 @@ export interface PeriodOptions {
   until?: string;
 }
 
-const UNIT_MS = { s: 1000, m: MINUTE_MS, min: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS, y: 365 * DAY_MS };
 /** Someone who types a smaller count with `m` may well mean months. */
 const SURELY_MINUTES = 30;
 

@@ -1,18 +1,17 @@
 import { ALERTS } from '../alerting/table.ts';
 import { loadConfig } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
-import { DAY_MS, HOUR_MS, MINUTE_MS } from '../model/time.ts';
+import { DAY_MS, UNIT_MS } from '../model/time.ts';
 import { localTime } from '../outputs/html/time.ts';
 import { latestRow } from '../record/rows.ts';
 import { type CommonOptions, stdout } from './options.ts';
 import { openForWriting } from './record.ts';
 
-const UNIT_MS: Record<string, number> = { s: 1000, m: MINUTE_MS, min: MINUTE_MS, h: HOUR_MS, d: DAY_MS, w: 7 * DAY_MS };
 const LONGEST_DAYS = 90;
 
 function lengthOf(text: string | undefined): number {
-  const [, count, unit = ''] = /^(\d{1,7})([smhdw]|min)$/.exec(text ?? '') ?? [];
-  const ms = Number(count) * (UNIT_MS[unit] ?? 0);
+  const [, count, unit] = /^(\d{1,7})([smhdw]|min)$/.exec(text ?? '') ?? [];
+  const ms = unit ? Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS] : 0;
   if (ms > 0 && ms <= LONGEST_DAYS * DAY_MS) return ms;
   throw new UsageError(`give --for a length such as 30min, 12h or 1d, of at most ${LONGEST_DAYS}d, or give --clear`);
 }

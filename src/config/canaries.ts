@@ -9,7 +9,7 @@ const STATUS = 'must be a status from 200 to 299';
 
 const ARGUMENTS = 'must be a section of `name: value` lines, none of which refers to the section itself';
 /** Under these names a tool canary would reach the gateway's own tools, and no MCP server. */
-const OWN_TOOLS = /^(http\.request|ssh\.exec|sallyport\.request_credential)$/i;
+export const OWN_TOOLS = ['http.request', 'ssh.exec', 'sallyport.request_credential'];
 
 function isJson(value: unknown): boolean {
   try {
@@ -103,7 +103,7 @@ export function canaryFaults(config: Sections): { path: PropertyKey[]; message: 
       return fault('repeats the alias of an earlier canary; give each its own');
     if (key === 'http_canary' && !Object.hasOwn(config.targets ?? {}, target_alias))
       return fault('names an alias that has no entry under targets');
-    return OWN_TOOLS.test(`${target_alias}.${tool}`)
+    return OWN_TOOLS.includes(`${target_alias}.${tool}`.toLowerCase())
       ? fault("must name an MCP server, not one of the gateway's own tools")
       : [];
   });

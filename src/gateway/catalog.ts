@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { OWN_TOOLS } from '../config/canaries.ts';
 import type { Catalog, CatalogReply } from './types.ts';
 
 const listing = z.object({ tools: z.array(z.object({ name: z.string(), description: z.string().catch('') })) });
 
-const OWN_TOOLS = ['http.request', 'ssh.exec', 'sallyport.request_credential'];
 const NO_HOSTS = ['No HTTP credentials are bound', 'No SSH hosts are configured'];
 
 /** Stands in for the catalog of an app that runs and lists no tools. */

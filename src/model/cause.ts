@@ -26,6 +26,9 @@ export interface Cause<State extends string = string> {
 
 export type Causes<S extends States> = Record<string, Cause<keyof S & string>>;
 
+/** Nothing was measured, and another result says why. */
+export const skipped = (reason: string) => ({ state: 'skipped', notRun: true, secondary: true, reason }) as const;
+
 export const DOCTOR = 'Run `agent-gateway-exporter doctor`.';
 export const ACCEPT = 'run `agent-gateway-exporter accept`.';
 export const RESTART = 'Quit and reopen the app. If that does not help, run `agent-gateway-exporter doctor`.';
