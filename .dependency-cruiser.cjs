@@ -6,15 +6,15 @@ const MAY_IMPORT = {
   config: ['model/'],
   platform: ['model/', 'config/'],
   gateway: ['model/', 'config/', 'platform/'],
-  checks: [...BASE, 'delivery/(http|outcome).ts'],
-  record: ['model/', 'platform/files.ts', 'platform/system.ts'],
+  checks: [...BASE, 'delivery/anonymous.ts'],
+  record: ['model/', 'platform/files.ts'],
   alerting: ['model/', 'checks/'],
   assess: [...BASE, 'checks/', 'alerting/'],
-  runner: [...BASE, 'checks/', 'record/', 'assess/'],
+  runner: [...BASE, 'checks/', 'record/', 'assess/', 'delivery/anonymous.ts'],
   delivery: [...BASE, 'record/', 'runner/context.ts'],
   outputs: CORE,
   commands: [...CORE, 'outputs/', 'canary/', 'simulator/'],
-  canary: ['model/errors.ts', 'config/address.ts', 'config/tls.ts', 'platform/fastify.ts'],
+  canary: ['model/errors.ts', 'config/(address|paths|tls).ts', 'platform/(fastify|files).ts'],
   // It shares nothing, so that a misreading of the gateway cannot be on both sides of a test.
   simulator: [],
 };
@@ -33,11 +33,7 @@ module.exports = {
     forbid('folder-without-a-layer', {}, { path: `^src/(?!(${Object.keys(MAY_IMPORT).join('|')})/)` }),
     forbid('cycle', {}, { circular: true }),
     // An upgrade deletes the chunks that a running `serve` has not loaded, so only a command's start may put one off.
-    forbid(
-      'late-import',
-      { pathNot: '^src/(commands/(program|service|canary)\\.ts|outputs/otlp/)' },
-      { dynamic: true },
-    ),
+    forbid('late-import', { pathNot: '^src/(commands/program\\.ts|outputs/otlp/)' }, { dynamic: true }),
   ],
   options: {
     // TypeScript 7 has no API to parse with, and without a parser no file would be read.

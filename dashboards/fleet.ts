@@ -1,7 +1,6 @@
 import type { DashboardBuilder, ValueMapping } from '@grafana/grafana-foundation-sdk/dashboard';
 import { DASHBOARD_UIDS } from '../src/alerting/links.ts';
-import { alertNamed } from '../src/alerting/lookup.ts';
-import type { AlertName } from '../src/alerting/table.ts';
+import { type AlertName, alertNamed } from '../src/alerting/table.ts';
 import { CHECK_TITLES, CHECKS } from '../src/checks/registry.ts';
 import { alertList, CLASS_MAPPINGS, worstAlert } from './alert-list.ts';
 import { coverage, incidentHistory } from './evidence.ts';

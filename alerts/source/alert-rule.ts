@@ -1,6 +1,5 @@
 import { type Alert, fixedLabels } from '../../src/alerting/alert.ts';
-import { alertNamed } from '../../src/alerting/lookup.ts';
-import type { AlertName } from '../../src/alerting/table.ts';
+import { type AlertName, alertNamed } from '../../src/alerting/table.ts';
 import { templatesOf } from './messages.ts';
 import type { Rule } from './promql.ts';
 

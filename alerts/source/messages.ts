@@ -1,6 +1,7 @@
 import type { Alert } from '../../src/alerting/alert.ts';
-import { alertForResult, CHECKS, causesOf, INCIDENT_KINDS } from '../../src/alerting/lookup.ts';
-import { type Message, messageOf, type Subject } from '../../src/alerting/words.ts';
+import { alertForResult } from '../../src/alerting/table.ts';
+import { causesOf, type Message, messageOf, type Subject } from '../../src/alerting/words.ts';
+import { CHECKS, INCIDENT_KINDS } from '../../src/checks/registry.ts';
 
 const label = (name: string) => `{{ $labels.${name} }}`;
 const LABELS: Subject = Object.fromEntries(

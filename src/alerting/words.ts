@@ -1,5 +1,7 @@
+import { CAUSES, CHECKS, type CheckName, INCIDENT_SUMMARIES } from '../checks/registry.ts';
+import { severityOf } from '../checks/results.ts';
+import type { Cause, SeverityClass } from '../model/states.ts';
 import type { Alert } from './alert.ts';
-import { CHECKS, type ClassifiedCause, causesOf, INCIDENT_SUMMARIES } from './lookup.ts';
 
 /** An alert's labels, and the name of its cause where that is known. */
 export type Subject = Partial<
@@ -10,6 +12,21 @@ export type Subject = Partial<
 export interface Message {
   summary: string;
   description: string;
+}
+
+export interface ClassifiedCause extends Cause {
+  name: string;
+  severity: SeverityClass;
+}
+
+/** Every way in which a check can end, each with its class worked out. An unknown check has none. */
+export function causesOf(check: string): ClassifiedCause[] {
+  const causes: Partial<Record<string, Record<string, Cause>>> = CAUSES;
+  return Object.entries(causes[check] ?? {}).map(([name, cause]) => ({
+    ...cause,
+    name,
+    severity: severityOf(check as CheckName, name),
+  }));
 }
 
 /** The causes that an incident of this kind can have. Two checks may share a kind, so the one that it names goes first. */

@@ -1,9 +1,8 @@
 import type { Alert, ExporterFact } from '../alerting/alert.ts';
-import { alertForFact, alertForResult, alertNamed } from '../alerting/lookup.ts';
-import { CRASH_LOOP } from '../alerting/table.ts';
+import { alertForFact, alertForResult, alertNamed, CRASH_LOOP } from '../alerting/table.ts';
 import { isCredentialed, needsUnlock } from '../checks/registry.ts';
 import type { Config } from '../config/load.ts';
-import type { Incident } from '../model/incident.ts';
+import type { Incident } from '../model/events.ts';
 import { type AlertCount, alertKey, type LocalAlert } from '../model/notices.ts';
 import type { RecordState } from '../model/record.ts';
 import { type DueReason, isFailing, isUnlocked } from '../model/states.ts';
@@ -39,7 +38,7 @@ export function holds({ status }: AlertCount): boolean {
   return status === 'counting' || status === 'paused';
 }
 
-function alertOfRow({ check, alias, result, sinceMs }: Control, nowMs: number): LocalAlert | undefined {
+function alertOfControl({ check, alias, result, sinceMs }: Control, nowMs: number): LocalAlert | undefined {
   const alert = result && alertForResult(check, result.outcome, result.severity_class);
   if (!alert) return undefined;
   const labels = {
@@ -50,26 +49,27 @@ function alertOfRow({ check, alias, result, sinceMs }: Control, nowMs: number): 
   return { alert: alert.name, class: alert.class, labels, cause: result.cause, startsMs: sinceMs ?? nowMs };
 }
 
-function rowOf({ labels }: LocalAlert, rows: Control[]): Control | undefined {
-  return rows.find(({ check, alias }) => check === labels.check && alias === labels.canary);
+function controlOf({ labels }: LocalAlert, controls: Control[]): Control | undefined {
+  return controls.find(({ check, alias }) => check === labels.check && alias === labels.canary);
 }
 
 /** Whether an alert whose cause is no longer seen has been disproved. A fault that is only hidden has not. */
-function isDisproved({ trigger, class: alertClass }: Alert, alert: LocalAlert, rows: Control[], restarts: number) {
+function isDisproved({ trigger, class: alertClass }: Alert, alert: LocalAlert, controls: Control[], restarts: number) {
   if (trigger.on === 'exporter') return trigger.fact !== 'crash_loop' || restarts === 0;
-  const row = rowOf(alert, rows);
-  if (!row?.proof || alertClass === 'security') return true;
-  if (trigger.on === 'canary' && trigger.state === 'review-required') return row.result?.severity_class !== 'security';
+  const control = controlOf(alert, controls);
+  if (!control?.proof || alertClass === 'security') return true;
+  if (trigger.on === 'canary' && trigger.state === 'review-required')
+    return control.result?.severity_class !== 'security';
   // A locked vault shows that it answers and refuses, but hides whether it would still turn down a canary.
-  const hidden = row.check === 'vault' && alertClass === 'configuration' && !isUnlocked(row.state);
-  return row.result !== undefined && !isFailing(row.result.severity_class) && !hidden;
+  const hidden = control.check === 'vault' && alertClass === 'configuration' && !isUnlocked(control.state);
+  return control.result !== undefined && !isFailing(control.result.severity_class) && !hidden;
 }
 
 /** While the schedule may ask nobody, it cannot see an outage end. So one that was seen only briefly does not age. */
-function awaitsRetry(alert: LocalAlert, rows: Control[], config: Config, { schedule }: RecordState): boolean {
-  const row = rowOf(alert, rows);
-  if (!row || !isCredentialed(row.check) || alert.class !== 'availability') return false;
-  const seconds = ((row.lastRunMs ?? 0) - alert.startsMs) / 1000;
+function awaitsRetry(alert: LocalAlert, controls: Control[], config: Config, { schedule }: RecordState): boolean {
+  const control = controlOf(alert, controls);
+  if (!control || !isCredentialed(control.check) || alert.class !== 'availability') return false;
+  const seconds = ((control.lastRunMs ?? 0) - alert.startsMs) / 1000;
   const scheduled = config.credentialed.every_seconds !== undefined;
   return scheduled && schedule.waits_for_unlock && !isPastGrace({ ...alert, seconds }, config);
 }
@@ -92,7 +92,7 @@ export function assessAlerts(config: Config, record: RecordState, now: Situation
   ];
   const found: LocalAlert[] = [
     ...record.incidents.open.map(alertOfIncident),
-    ...now.rows.flatMap((row) => alertOfRow(row, nowMs) ?? []),
+    ...now.controls.flatMap((control) => alertOfControl(control, nowMs) ?? []),
     ...facts.map(({ fact, labels }) => {
       const { name, class: alertClass } = alertForFact(fact);
       return { alert: name, class: alertClass, labels, startsMs: nowMs };
@@ -103,7 +103,7 @@ export function assessAlerts(config: Config, record: RecordState, now: Situation
   for (const old of record.time.alerts) {
     const seconds = old.seconds + (old.status === 'counting' ? passed : 0);
     const recoveredSeconds = old.status === 'recovered' ? old.recoveredSeconds + passed : 0;
-    const over = old.status === 'recovered' || isDisproved(alertNamed(old.alert), old, now.rows, restarts);
+    const over = old.status === 'recovered' || isDisproved(alertNamed(old.alert), old, now.controls, restarts);
     // A schedule that is kept is due for a moment each time, and those moments must not add up.
     const clearsAfter = old.alert === alertForFact('run_overdue').name && !overdue ? 0 : CLEARS_AFTER_SECONDS;
     if (recoveredSeconds < clearsAfter)
@@ -116,7 +116,7 @@ export function assessAlerts(config: Config, record: RecordState, now: Situation
     const cause =
       old && alert.class === 'availability' && isPastGrace(old) && !old.recoveredSeconds ? old.cause : alert.cause;
     const { seconds = 0, startsMs } = old ?? { ...alert, seconds: 0 };
-    const paused = (waitsForUnlock && !unlocked) || awaitsRetry(alert, now.rows, config, record);
+    const paused = (waitsForUnlock && !unlocked) || awaitsRetry(alert, now.controls, config, record);
     const status = paused ? 'paused' : 'counting';
     counts.set(alertKey(alert), { ...alert, cause, startsMs, seconds, recoveredSeconds: 0, status });
   }

@@ -1,14 +1,13 @@
-import { alertForFact } from '../alerting/lookup.ts';
+import { alertForFact } from '../alerting/table.ts';
 import { CAUSES, isCredentialed } from '../checks/registry.ts';
 import { summarize, worstResult } from '../checks/results.ts';
 import type { Config } from '../config/load.ts';
 import { notifierNames } from '../config/notify.ts';
 import { destinationsOf } from '../config/otlp-destinations.ts';
-import type { Incident } from '../model/incident.ts';
+import { type Incident, summaryWith } from '../model/events.ts';
 import type { AlertCount, NotifierName } from '../model/notices.ts';
 import type { RecordState, RouteStatus } from '../model/record.ts';
-import { type Summary, summaryWith } from '../model/report.ts';
-import type { Result } from '../model/result.ts';
+import type { Result, Summary } from '../model/result.ts';
 import { type DueReason, EXIT_CODES, isFailing, isUnlocked, type Signal } from '../model/states.ts';
 import { assessAlerts, type Fault } from './alerts.ts';
 import { dueReasons, oncePerConfig, staleAfterSeconds } from './conditions.ts';
@@ -45,7 +44,7 @@ export interface Assessment extends Controls {
 /** What only a running `serve` knows of itself. */
 export interface ProcessHealth {
   /** Awake seconds since a cycle last ended. */
-  idleSeconds: number;
+  secondsSinceCycle: number;
   stateWritable: boolean;
   reloadSuccessful: boolean;
 }
@@ -72,7 +71,8 @@ function faultsOf(config: Config, { notifiers, otlp }: Pick<Assessment, 'notifie
   return [
     health?.stateWritable === false &&
       fault('state_not_writable', 'the state folder cannot be written, so findings would be lost with the process'),
-    (health?.idleSeconds ?? 0) > staleAfterSeconds(config) && fault('loop_stuck', 'its checks have stopped running'),
+    (health?.secondsSinceCycle ?? 0) > staleAfterSeconds(config) &&
+      fault('loop_stuck', 'its checks have stopped running'),
     health?.reloadSuccessful === false && fault('reload_failed', 'the last reload failed, so the old config is in use'),
     ...notifiers.map(
       ({ name, failing, reason }) =>
@@ -87,11 +87,11 @@ function faultsOf(config: Config, { notifiers, otlp }: Pick<Assessment, 'notifie
 
 /** What is left to prove while nothing fails. What a lock hides or other agents blur is not, since nobody can mend that. */
 function unprovedLane(
-  { rows, checks }: Controls,
+  { controls, checks }: Controls,
   due: DueReason[],
   inServe: boolean,
 ): (NextStep & { reason: string }) | undefined {
-  const unproved = rows.filter(({ proof }) => proof === 'unproved');
+  const unproved = controls.filter(({ proof }) => proof === 'unproved');
   if (unproved.some(({ check, result }) => !isCredentialed(check) && !result)) {
     const text = inServe
       ? 'Wait for the next run.'
@@ -101,7 +101,7 @@ function unprovedLane(
   const credentialed = unproved.filter(({ check }) => isCredentialed(check));
   if (credentialed.length === 0) return undefined;
   // With no run due, another would end the same way, unless the result's own step is taken first.
-  const result = credentialed.find((row) => due.length === 0 && row.result?.next_step)?.result;
+  const result = credentialed.find((control) => due.length === 0 && control.result?.next_step)?.result;
   if (result?.next_step) return { about: 'result', result, text: result.next_step, reason: result.reason };
   const run = isUnlocked(checks.vault.state) ? 'Run' : 'Unlock the vault, run';
   const text = `${run} \`agent-gateway-exporter check --credentialed\` and approve it if the app asks.`;
@@ -111,29 +111,29 @@ function unprovedLane(
 /** Pure: the same record, config and time give the same answer to `serve` and to any command. */
 export function assess(config: Config, record: RecordState, viewpoint: Viewpoint, health?: ProcessHealth): Assessment {
   const { nowMs } = viewpoint;
-  const controls = assessControls(config, record, viewpoint);
-  const { rows } = controls;
+  const assessed = assessControls(config, record, viewpoint);
+  const { controls } = assessed;
   const incidents = record.incidents.open;
   const due = dueReasons(config, record, nowMs);
   const notifiers = notifierNames(config.notify).map((name) => ({ ...record.routes[name], name }));
   const otlp = destinationsFor(config).map(({ signal, queue }) => ({ ...record.routes[queue], signal }));
   const faults = faultsOf(config, { notifiers, otlp }, health);
 
-  const results = rows.flatMap(({ result }) => result ?? []);
+  const results = controls.flatMap(({ result }) => result ?? []);
   const measured = summaryWith(summarize(results), incidents);
   const failures = results.filter(({ severity_class }) => isFailing(severity_class));
-  const unproved = isFailing(measured.severity_class) ? undefined : unprovedLane(controls, due, Boolean(health));
+  const unproved = isFailing(measured.severity_class) ? undefined : unprovedLane(assessed, due, Boolean(health));
   const [fault] = faults;
   return {
     nowMs,
-    ...controls,
+    ...assessed,
     incidents,
     due,
     notifiers,
     otlp,
     faults,
-    alerts: assessAlerts(config, record, { ...controls, due, faults }, viewpoint),
-    fresh: rows.every(({ check, result }) => isCredentialed(check) || result),
+    alerts: assessAlerts(config, record, { ...assessed, due, faults }, viewpoint),
+    fresh: controls.every(({ check, result }) => isCredentialed(check) || result),
     summary: unproved ? { severity_class: 'informational', reason: unproved.reason } : measured,
     exitCode: unproved ? EXIT_CODES.unproven : EXIT_CODES[measured.severity_class],
     next:

@@ -9,7 +9,7 @@ import {
 } from '../checks/registry.ts';
 import { toResult, worstOf } from '../checks/results.ts';
 import type { Config } from '../config/load.ts';
-import type { Incident } from '../model/incident.ts';
+import type { Incident } from '../model/events.ts';
 import { findReading, type RecordState, resultKey, type Target } from '../model/record.ts';
 import type { Result } from '../model/result.ts';
 import { isFailing, type Proof, rank, type SeverityClass } from '../model/states.ts';
@@ -52,7 +52,7 @@ export interface Controls {
   /** For a check with targets, the worst of those. */
   checks: Record<CheckName, Control>;
   /** One for each check or, where it has targets, for each of those. */
-  rows: Control[];
+  controls: Control[];
 }
 
 export function checkOfIncident({ kind, cause }: Incident): CheckName | undefined {
@@ -111,17 +111,17 @@ export function assessControls(config: Config, record: RecordState, viewpoint: V
     };
   }
 
-  const rows = CHECKS.flatMap((check) => {
+  const controls = CHECKS.flatMap((check) => {
     const targets = targetsOf(check, config);
     return targets.length > 0 ? targets.map((target) => assess(check, target)) : assess(check);
   });
   const checks = byCheck((check): Control => {
-    const own = rows.filter((row) => row.check === check);
+    const own = controls.filter((control) => control.check === check);
     const worst = worstOf(own, ({ proof, severity }) => 2 * rank(severity) + Number(proof !== 'proved')) as Control;
     // The check is proved only as lately as its least recently proved target.
     const oldest = Math.min(...own.map(({ lastSuccessMs }) => lastSuccessMs ?? 0));
     const failingAwakeSeconds = worst.proof === 'failing' ? failingSeconds(check) : 0;
     return { ...worst, lastSuccessMs: oldest || undefined, failingAwakeSeconds };
   });
-  return { checks, rows };
+  return { checks, controls };
 }

@@ -1,7 +1,6 @@
 import { isCredentialed } from '../checks/registry.ts';
 import type { ControlState } from '../model/record.ts';
-import { type Report, stateIn } from '../model/report.ts';
-import { checkOf, isCanaryResult, type Result } from '../model/result.ts';
+import { checkOf, isCanaryResult, type Report, type Result, stateIn } from '../model/result.ts';
 import { EXIT_CODES, isFailing, type Proof } from '../model/states.ts';
 
 /** What a result showed when it was measured. Only what is named here is proof, so a state that is added later is none. */
@@ -27,12 +26,12 @@ function isOwed(result: Result): boolean {
   return (isCredentialed(check) || check === 'audit_event') && !['not_configured', 'not_due'].includes(result.cause);
 }
 
-export interface Outcome {
+export interface RunOutcome {
   proof: Proof;
   exitCode: number;
 }
 
-export function outcomeOf(report: Report): Outcome {
+export function outcomeOf(report: Report): RunOutcome {
   if (isFailing(report.severity_class)) return { proof: 'failing', exitCode: EXIT_CODES[report.severity_class] };
   const rowsUnseen = stateIn(report, 'audit_event') === 'unknown';
   const fellShort = rowsUnseen || report.checks.some((result) => isOwed(result) && proofOf(result) !== 'proved');

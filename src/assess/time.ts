@@ -12,17 +12,23 @@ const CLOCK_SLACK_MS = 60_000;
 type States = Record<string, ControlState>;
 
 /** A control keeps the state that opened its incident, so that the failure lasts until a person accepts it. */
-function stateOf({ check, state, severity, incident, outdated }: Control, proof: Proof, rows: Control[]): ControlState {
+function timelineStateOf(
+  { check, state, severity, incident, outdated }: Control,
+  proof: Proof,
+  controls: Control[],
+): ControlState {
   const shown = (incident && CAUSES[check][incident.cause]?.state) ?? (outdated ? 'outdated' : state);
-  const targets = rows.flatMap((row) => (row.check === check && row.proof === 'failing' && row.alias) || []);
+  const targets = controls.flatMap(
+    (control) => (control.check === check && control.proof === 'failing' && control.alias) || [],
+  );
   return { state: shown, proof, severity, ...(targets.length > 0 && { targets }) };
 }
 
-function statesIn({ checks, rows }: Assessment): States {
+function statesIn({ checks, controls }: Assessment): States {
   return Object.fromEntries(
     CHECKS.flatMap((name) => {
       const { proof } = checks[name];
-      return proof ? [[name, stateOf(checks[name], proof, rows)]] : [];
+      return proof ? [[name, timelineStateOf(checks[name], proof, controls)]] : [];
     }),
   );
 }
@@ -75,7 +81,7 @@ export function countTime(
     }
   }
 
-  const failing = now.rows.flatMap(({ check, alias, proof }) =>
+  const failing = now.controls.flatMap(({ check, alias, proof }) =>
     proof === 'failing' ? [check, resultKey(check, alias)] : [],
   );
   const failing_from = Object.fromEntries(failing.map((key) => [key, before.failing_from[key] ?? seconds]));

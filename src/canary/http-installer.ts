@@ -1,25 +1,15 @@
 import { spawnSync } from 'node:child_process';
-import {
-  chmodSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
-import { type IncomingMessage, request as plainRequest } from 'node:http';
+import { once } from 'node:events';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { request as plainRequest } from 'node:http';
 import { request as tlsRequest } from 'node:https';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Address, formatAddress } from '../config/address.ts';
-import { describeError, UsageError } from '../model/errors.ts';
-import { loadTls, type TlsPair } from './certificate.ts';
-import type { CredentialForm } from './credential.ts';
-import { parsePrefix } from './files.ts';
-import { credentialForm, type HttpOptions, listenAddress } from './http-options.ts';
+import { explained, UsageError } from '../model/errors.ts';
+import { replaceFile } from '../platform/files.ts';
+import { credentialForm, type HttpOptions, listenAddress, loadTls, parsePrefix } from './flags.ts';
 import { CANARY_PATH, REFUSAL } from './http-server.ts';
 import { isPassedOver, readSecretFiles, secretNamesIn, writeNewSecret } from './secrets.ts';
 
@@ -39,16 +29,7 @@ interface HttpSetupOptions extends HttpOptions {
 
 type HttpPaths = Record<'home' | 'secrets' | 'cert' | 'key' | 'unit', string>;
 
-/** Everything that the HTTP canary's service needs, as data. */
-interface HttpSetup {
-  paths: HttpPaths;
-  address: Address;
-  form: CredentialForm;
-  tls: TlsPair | undefined;
-  /** Those that the flags name, to be added to the service's. */
-  secrets: Map<string, string>;
-  unit: string;
-}
+type HttpSetup = Awaited<ReturnType<typeof httpSetup>>;
 
 export function httpPaths(folder?: string): HttpPaths {
   const prefix = parsePrefix(folder);
@@ -61,7 +42,8 @@ export function httpPaths(folder?: string): HttpPaths {
 const unitWord = (word: string): string =>
   /^[\w./:=-]+$/.test(word) ? word : JSON.stringify(word).replace(/[%$]/g, '$&$&');
 
-export async function httpSetup(options: HttpSetupOptions): Promise<HttpSetup> {
+/** Everything that the service needs, as data. Its `secrets` are those that the flags name, to be added to the service's. */
+export async function httpSetup(options: HttpSetupOptions) {
   const paths = httpPaths(options.prefix);
   const form = credentialForm(options);
   const secrets = readSecretFiles(options.secretFile ?? []);
@@ -108,9 +90,8 @@ async function refusesAnonymousCall({ host, port }: Address, tls: boolean, signa
     agent: false,
     signal,
   };
-  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-    (tls ? tlsRequest : plainRequest)(options, resolve).on('error', reject).end();
-  });
+  const request = (tls ? tlsRequest : plainRequest)(options).on('error', () => {});
+  const [reply] = await once(request.end(), 'response');
   return (await text(reply)) === JSON.stringify(REFUSAL);
 }
 
@@ -128,35 +109,21 @@ async function comesUp(address: Address, tls: boolean, isRunning: () => boolean)
 }
 
 /** The program's output, if it succeeds. */
-function attempt(program: string, ...args: string[]): string | undefined {
+function outputOf(program: string, ...args: string[]): string | undefined {
   const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
   const { status, stdout } = spawnSync(program, args, { env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
   return status === 0 ? stdout : undefined;
 }
 
 function must(program: string, ...args: string[]): void {
-  if (attempt(program, ...args) !== undefined) return;
+  if (outputOf(program, ...args) !== undefined) return;
   throw new UsageError(`"${program} ${args.join(' ')}" failed; run this as root, on Linux with systemd`);
 }
 
-function changeFiles(change: () => void): void {
-  try {
-    change();
-  } catch (error) {
-    if (error instanceof UsageError) throw error;
-    throw new UsageError(`cannot change the service's files: ${describeError(error)}; run this as root`);
-  }
-}
+const changeFiles = (change: () => void) =>
+  explained("cannot change the service's files", change, '; run this as root');
 
-const accountHome = (): string | undefined => attempt('getent', 'passwd', SERVICE)?.split(':')[5];
-
-/** Replaces a file in one step, so that a running service never reads half of it. */
-function put(path: string, content: string, mode: number): void {
-  const draft = join(dirname(path), `.${basename(path)}.new`);
-  rmSync(draft, { force: true });
-  writeFileSync(draft, content, { flag: 'wx', mode });
-  renameSync(draft, path);
-}
+const accountHome = (): string | undefined => outputOf('getent', 'passwd', SERVICE)?.split(':')[5];
 
 function writeFiles({ paths, form, tls, secrets, unit }: HttpSetup): void {
   mkdirSync(dirname(paths.unit), { recursive: true });
@@ -164,13 +131,13 @@ function writeFiles({ paths, form, tls, secrets, unit }: HttpSetup): void {
   // A service that was set up by hand has its one secret here.
   const single = join(paths.home, 'secret');
   if (existsSync(single)) renameSync(single, join(paths.secrets, 'secret'));
-  for (const [client, secret] of secrets) put(join(paths.secrets, client), `${secret}\n`, 0o600);
+  for (const [client, secret] of secrets) replaceFile(join(paths.secrets, client), `${secret}\n`, 0o600);
   if (secretNamesIn(paths.secrets).length === 0) writeNewSecret(join(paths.secrets, 'default'), form);
   if (tls) {
-    put(paths.cert, tls.cert, 0o600);
-    put(paths.key, tls.key, 0o600);
+    replaceFile(paths.cert, tls.cert, 0o600);
+    replaceFile(paths.key, tls.key, 0o600);
   }
-  put(paths.unit, unit, 0o644);
+  replaceFile(paths.unit, unit, 0o644);
   must('chown', `root:${SERVICE}`, paths.home);
   chmodSync(paths.home, 0o750);
   must('chown', '-hR', SERVICE, paths.secrets, ...(tls ? [paths.cert, paths.key] : []));
@@ -193,7 +160,7 @@ export async function installHttpService(setup: HttpSetup): Promise<string[]> {
   must('systemctl', 'daemon-reload');
   must('systemctl', 'enable', UNIT);
   must('systemctl', 'restart', UNIT);
-  if (!(await comesUp(address, !!tls, () => attempt('systemctl', 'is-active', UNIT) !== undefined))) {
+  if (!(await comesUp(address, !!tls, () => outputOf('systemctl', 'is-active', UNIT) !== undefined))) {
     throw new UsageError(
       `the service is installed but does not answer; see journalctl -u ${SERVICE}. Its port must be free, and Node and this package must be outside /home and /root`,
     );

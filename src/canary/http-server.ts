@@ -1,7 +1,42 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { NO_SCHEMAS } from '../platform/fastify.ts';
-import { type Authentication, authenticate, type CredentialForm, type Secrets } from './credential.ts';
+
+/** How a request carries its secret. These are three of the gateway's kinds of key. */
+export type CredentialForm = { kind: 'bearer' } | { kind: 'basic' } | { kind: 'header'; name: string };
+
+/** Each client's secret, by the client's name. */
+export type Secrets = ReadonlyMap<string, string>;
+
+type Authentication =
+  { reason: 'accepted'; client: string } | { reason: 'missing_credential' | 'wrong_scheme' | 'wrong_credential' };
+
+// Digests have one length, so comparing them reveals neither a secret's content nor its length.
+const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+function presented(form: CredentialForm, value: string): string | undefined {
+  if (form.kind === 'header') return value;
+  if (form.kind === 'bearer') return /^Bearer +(.+)$/i.exec(value)?.[1];
+  const encoded = /^Basic +([A-Za-z0-9+/]+={0,2})$/i.exec(value)?.[1];
+  return encoded === undefined ? undefined : Buffer.from(encoded, 'base64').toString();
+}
+
+export function authenticate(headers: IncomingHttpHeaders, form: CredentialForm, secrets: Secrets): Authentication {
+  const value = headers[form.kind === 'header' ? form.name.toLowerCase() : 'authorization'];
+  if (typeof value !== 'string' || value === '') {
+    return { reason: headers.authorization ? 'wrong_scheme' : 'missing_credential' };
+  }
+  const credential = presented(form, value);
+  if (credential === undefined) return { reason: 'wrong_scheme' };
+  const whole = digest(credential);
+  // A basic secret is `user:password`, as the gateway stores it. One that names no user is a password for any user.
+  const password = form.kind === 'basic' ? digest(credential.slice(credential.indexOf(':') + 1)) : whole;
+  const [match] = [...secrets].filter(([, secret]) =>
+    timingSafeEqual(secret.includes(':') ? whole : password, digest(secret)),
+  );
+  return match ? { reason: 'accepted', client: match[0] } : { reason: 'wrong_credential' };
+}
 
 export const CANARY_PATH = '/agent-gateway-canary';
 const CHECK = 'agent-gateway-http';
@@ -35,16 +70,16 @@ export interface HttpCanaryLogEntry {
 }
 
 /** `secrets` is consulted at each request, so a change to that map takes effect at once. */
-export type HttpCanaryOptions = ({ secret: string } | { secrets: Secrets }) & {
+type HttpCanaryOptions = ({ secret: string } | { secrets: Secrets }) & {
   form?: CredentialForm;
   tls?: { cert: string; key: string };
   /** Returns once the entry is written, and throws if it cannot be. */
   log: (entry: HttpCanaryLogEntry, remoteAddress: string) => void;
 };
 
-type Verdict = Authentication | { reason: 'unknown_path' | 'wrong_method' };
+type Decision = Authentication | { reason: 'unknown_path' | 'wrong_method' };
 
-function logEntry({ method, headers }: FastifyRequest, verdict: Verdict): HttpCanaryLogEntry {
+function logEntry({ method, headers }: FastifyRequest, verdict: Decision): HttpCanaryLogEntry {
   const run = headers['x-agent-gateway-run'];
   // The mark cannot pass off a wrong credential as a harmless probe.
   const probe = verdict.reason === 'missing_credential' && headers['x-agent-gateway-probe'] === 'anonymous';
@@ -64,7 +99,7 @@ export function createHttpCanary(options: HttpCanaryOptions): FastifyInstance {
   const { form = { kind: 'bearer' }, tls, log } = options;
   const secrets = 'secrets' in options ? options.secrets : new Map([['default', options.secret]]);
 
-  function judge(request: FastifyRequest): Verdict {
+  function judge(request: FastifyRequest): Decision {
     if (request.url.split('?', 1)[0] !== CANARY_PATH) return { reason: 'unknown_path' };
     if (request.method !== 'POST') return { reason: 'wrong_method' };
     return authenticate(request.headers, form, secrets);

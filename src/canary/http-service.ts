@@ -1,7 +1,6 @@
 import { Server as TlsServer } from 'node:tls';
-import { describeError, UsageError } from '../model/errors.ts';
-import { loadTls, type TlsPair, tlsReloader } from './certificate.ts';
-import { credentialForm, type HttpOptions, listenAddress } from './http-options.ts';
+import { attempt, describeError, UsageError, usageError } from '../model/errors.ts';
+import { credentialForm, type HttpOptions, listenAddress, loadTls, rereadFlagFile } from './flags.ts';
 import { CANARY_PATH, createHttpCanary } from './http-server.ts';
 import { createRequestLog, LOG_WINDOW_MS, stderrWriter, type WriteLine } from './request-log.ts';
 import { openSecrets } from './secrets.ts';
@@ -13,42 +12,40 @@ const RELOAD_INTERVAL_MS = 1000;
 export async function startHttpService(options: HttpOptions): Promise<void> {
   const form = credentialForm(options);
   const { secrets, reload: reloadSecrets } = openSecrets(options, process.env);
-  const tls = await loadTls(options);
+  let tls = await loadTls(options);
   const address = listenAddress(options, tls !== undefined);
 
   const write = stderrWriter();
-  const notice: WriteLine = (...line) => {
-    try {
-      write(...line);
-    } catch {
-      // A broken log must not hold up a revocation.
-    }
-  };
+  // A broken log must not hold up a revocation.
+  const notice: WriteLine = (...line) => attempt(() => write(...line));
   const requests = createRequestLog(write);
   const app = createHttpCanary({ secrets, form, tls, log: requests.record });
 
-  function useCertificate(pair: TlsPair): void {
-    if (app.server instanceof TlsServer) app.server.setSecureContext(pair);
+  async function renewCertificate(): Promise<void> {
+    const pair = await loadTls(options, rereadFlagFile, tls);
+    if (!pair || pair === tls || !(app.server instanceof TlsServer)) return;
+    app.server.setSecureContext(pair);
+    tls = pair;
     notice('info', 'certificate loaded');
   }
-  const reloadTls = tls && tlsReloader(options, tls, useCertificate);
+
   let warned = new Set<string>();
   /** A warning is logged when it first applies, and again whenever a person asks for a reload. */
   async function reload(asked: boolean): Promise<void> {
     const { changed, warnings } = reloadSecrets();
     if (changed || asked) notice('info', 'secrets loaded', { clients: [...secrets.keys()] });
-    warnings.push(...((await reloadTls?.()) ?? []));
+    await renewCertificate().catch((error) =>
+      warnings.push(`${usageError(error).message}; keeping the old certificate`),
+    );
     for (const warning of warnings) if (asked || !warned.has(warning)) notice('warn', warning);
     warned = new Set(warnings);
   }
 
   process.on('SIGHUP', () => void reload(true));
   await reload(false);
-  try {
-    await app.listen(address);
-  } catch (error) {
+  await app.listen(address).catch((error) => {
     throw new UsageError(`cannot listen on ${options.listenAddress}: ${describeError(error)}`);
-  }
+  });
   setInterval(() => void reload(false), RELOAD_INTERVAL_MS).unref();
   setInterval(requests.endWindow, LOG_WINDOW_MS).unref();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void app.close().then(requests.endWindow));

@@ -1,4 +1,5 @@
 import { writeSync } from 'node:fs';
+import { attempt } from '../model/errors.ts';
 import type { HttpCanaryLogEntry } from './http-server.ts';
 
 /** Writes one JSON line in full, or throws. */
@@ -75,12 +76,11 @@ export function createRequestLog(write: WriteLine): RequestLog {
       lines.clear();
       const count = Object.values(omitted).reduce((sum, part) => sum + part, 0);
       if (count === 0) return;
-      try {
+      // If this fails, the counts wait for a window in which the log works.
+      attempt(() => {
         write('warn', 'requests left out of the log', { omitted: count, reasons: omitted });
         omitted = {};
-      } catch {
-        // The counts wait for a window in which the log works.
-      }
+      });
     },
   };
 }

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { lchownSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { describeError, errorCode, UsageError } from '../model/errors.ts';
-import type { CredentialForm, Secrets } from './credential.ts';
-import { isMissing, readFlagFile, rereadFlagFile } from './files.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { describeError, errorCode, explained, UsageError, usageError } from '../model/errors.ts';
+import { type HttpOptions, readFlagFile, rereadFlagFile } from './flags.ts';
+import type { CredentialForm, Secrets } from './http-server.ts';
 
 /** 256 random bits. The prefix keeps the secret from ever passing for a request id, which reports may quote. */
 export const generateSecret = (): string => `canary_${randomBytes(32).toString('base64url')}`;
@@ -36,11 +37,6 @@ function parseSecret(source: string, text: string): string {
 const SECRET_VARIABLE = 'AGENT_GATEWAY_CANARY_SECRET';
 const SHORT_SECRET_LENGTH = 16;
 
-export interface SecretSources {
-  secretFile?: string[];
-  secretDir?: string;
-}
-
 interface SecretStore {
   secrets: Secrets;
   /** Brings `secrets` up to date with the files. */
@@ -71,21 +67,20 @@ export const secretNamesIn = (folder: string): string[] =>
 
 function weaknesses(secrets: Secrets): string[] {
   if (secrets.size === 0) return ['there is no secret, so every request is refused'];
-  const owners = new Map<string, string>();
-  const found: string[] = [];
-  for (const [client, secret] of secrets) {
-    if (secret.length < SHORT_SECRET_LENGTH) {
-      found.push(`the secret of ${client} is short enough to guess; see --generate-secret`);
-    }
+  const owners = new Map([...secrets].toReversed().map(([client, secret]) => [secret, client]));
+  return [...secrets].flatMap(([client, secret]) => {
     const owner = owners.get(secret);
-    if (owner === undefined) owners.set(secret, client);
-    else found.push(`${client} has the same secret as ${owner}, and is logged as ${owner}`);
-  }
-  return found;
+    const short = `the secret of ${client} is short enough to guess; see --generate-secret`;
+    const shared = `${client} has the same secret as ${owner}, and is logged as ${owner}`;
+    return [secret.length < SHORT_SECRET_LENGTH ? short : [], owner === client ? [] : shared].flat();
+  });
 }
 
 /** Refuses a bad flag. A bad file in `--secret-dir` is only a warning, so that it cannot keep the other clients out. */
-export function openSecrets({ secretFile = [], secretDir }: SecretSources, env: NodeJS.ProcessEnv): SecretStore {
+export function openSecrets(
+  { secretFile = [], secretDir }: Pick<HttpOptions, 'secretFile' | 'secretDir'>,
+  env: NodeJS.ProcessEnv,
+): SecretStore {
   if (secretFile.length === 0 && secretDir === undefined) {
     const text = env[SECRET_VARIABLE];
     if (text === undefined) {
@@ -97,12 +92,7 @@ export function openSecrets({ secretFile = [], secretDir }: SecretSources, env: 
   const secrets = readSecretFiles(secretFile);
   const list = (): string[] =>
     secretDir === undefined ? secretFile : secretNamesIn(secretDir).map((name) => join(secretDir, name));
-  let paths: string[];
-  try {
-    paths = list();
-  } catch (error) {
-    throw new UsageError(`cannot read --secret-dir: ${describeError(error)}`);
-  }
+  let paths = explained('cannot read --secret-dir', list);
 
   function reload(): ReturnType<SecretStore['reload']> {
     const warnings: string[] = [];
@@ -120,18 +110,14 @@ export function openSecrets({ secretFile = [], secretDir }: SecretSources, env: 
       try {
         secrets.set(client, parseSecret(source, rereadFlagFile(source, path)));
       } catch (error) {
-        if (!(error instanceof UsageError)) throw error;
-        const old = before.get(client);
-        if (isMissing(error.cause)) warnings.push(`${source} is gone, so its secret is revoked`);
-        else if (old === undefined) warnings.push(`${error.message}; it admits nobody`);
-        else {
-          secrets.set(client, old);
-          warnings.push(`${error.message}; keeping its old secret`);
-        }
+        const [{ message, cause }, old] = [usageError(error), before.get(client)];
+        const isGone = ['ENOENT', 'ENOTDIR'].includes(errorCode(cause));
+        if (old && !isGone) secrets.set(client, old);
+        const outcome = old ? 'keeping its old secret' : 'it admits nobody';
+        warnings.push(isGone ? `${source} is gone, so its secret is revoked` : `${message}; ${outcome}`);
       }
     }
-    const changed = secrets.size !== before.size || [...secrets].some(([name, secret]) => before.get(name) !== secret);
-    return { changed, warnings: [...warnings, ...weaknesses(secrets)] };
+    return { changed: !isDeepStrictEqual(secrets, before), warnings: [...warnings, ...weaknesses(secrets)] };
   }
   return { secrets, reload };
 }

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { quote } from 'shlex';
 import { describeError, UsageError } from '../model/errors.ts';
-import { parsePrefix, readFlagFile } from './files.ts';
+import { parsePrefix, readFlagFile } from './flags.ts';
 
 const KEY_LINE = /^(ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp(?:256|384|521))[ \t]+([A-Za-z0-9+/]+={0,2})(?:[ \t].*)?$/;
 
@@ -54,15 +54,6 @@ type SshPaths = Record<'home' | 'command' | 'authorizedKeys' | 'log' | 'dropIn' 
 
 const UNIT = 'gateway-health-sshd.service';
 
-/** Everything that the SSH target needs, as data. */
-interface SshSetup {
-  account: string;
-  prefix: string;
-  ownSshd: boolean;
-  paths: SshPaths;
-  files: { path: string; mode: number; content: string }[];
-}
-
 // deploy/canary/gateway-health finds the key file and the log from its own path, so this layout is fixed.
 export function layout(prefix: string, ownSshd: boolean): SshPaths {
   const home = `${prefix}/etc/gateway-health`;
@@ -106,12 +97,8 @@ KbdInteractiveAuthentication no
 
 `;
 
-export function sshSetup({
-  account = 'gateway-health',
-  deployDir,
-  ownSshdPort,
-  ...options
-}: SshSetupOptions): SshSetup {
+/** Everything that the SSH target needs, as data. */
+export function sshSetup({ account = 'gateway-health', deployDir, ownSshdPort, ...options }: SshSetupOptions) {
   const prefix = parsePrefix(options.prefix);
   const ownSshd = ownSshdPort !== undefined;
   if (ownSshd && !(Number.isInteger(ownSshdPort) && ownSshdPort >= 1 && ownSshdPort <= 65_535)) {

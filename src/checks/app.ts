@@ -1,4 +1,4 @@
-import { type Causes, DOCTOR } from '../model/cause.ts';
+import { type Causes, DOCTOR } from '../model/states.ts';
 import { HOUR_MS } from '../model/time.ts';
 import { defineCheck, type Input, type Steps, type Tools, type Verdict } from './check.ts';
 

@@ -1,4 +1,4 @@
-import { ACCEPT, type Causes } from '../model/cause.ts';
+import { ACCEPT, type Causes } from '../model/states.ts';
 import { type Call, rowsOwed, wasPerformed } from './calls.ts';
 import { defineCheck, type Verdict } from './check.ts';
 

@@ -1,7 +1,6 @@
 import type { Config } from '../config/load.ts';
 import type { Admission } from '../gateway/types.ts';
-import { type Causes, skipped } from '../model/cause.ts';
-import { CHANNELS } from '../model/states.ts';
+import { type Causes, CHANNELS, skipped } from '../model/states.ts';
 import { type Action, defineCheck, type Verdict } from './check.ts';
 
 const AUTHORIZATION_STATES = { enforced: 'none', skipped: 'informational', weakened: 'configuration' } as const;

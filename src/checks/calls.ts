@@ -3,7 +3,7 @@ import type { Journal } from '../gateway/journal/journal.ts';
 import type { Gateway, Reply, TransportFault } from '../gateway/types.ts';
 import type { AuditEvent } from '../model/result.ts';
 import { isoTime } from '../model/time.ts';
-import type { System } from '../platform/system.ts';
+import type { System } from '../platform/clock.ts';
 
 const POLL_MS = 100;
 

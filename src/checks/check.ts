@@ -1,15 +1,15 @@
-import type { Canary, Config } from '../config/load.ts';
+import type { Canary, Config, HttpCanary } from '../config/load.ts';
+import type { AnonymousCall } from '../delivery/anonymous.ts';
+import type { SecondOpinion } from '../gateway/install.ts';
 import type { Checkpoint, CheckpointFile } from '../gateway/journal/checkpoint.ts';
 import type { Journal } from '../gateway/journal/journal.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
-import type { SecondOpinion } from '../gateway/journal/second-opinion.ts';
 import type { Admission, Catalog, Gateway, Reply } from '../gateway/types.ts';
-import type { Cause } from '../model/cause.ts';
 import type { Latest, RecordState, Target, Witnessed } from '../model/record.ts';
 import type { Evidence, Result } from '../model/result.ts';
-import type { SeverityClass } from '../model/states.ts';
+import type { Cause, SeverityClass } from '../model/states.ts';
 import type { AppHost } from '../platform/app.ts';
-import type { System } from '../platform/system.ts';
+import type { System } from '../platform/clock.ts';
 import type { Calls } from './calls.ts';
 
 /** How far a pass verified the journal. It counts only under the baseline and the epoch in which it began. */
@@ -55,6 +55,7 @@ export interface Tools {
   gateway: Gateway;
   journal: Journal;
   checkpoint: CheckpointFile;
+  callAnonymously(canary: HttpCanary, runId?: string): Promise<AnonymousCall>;
   secondOpinion(): Promise<SecondOpinion | undefined>;
   /** The record as it is at this moment, for a check that takes long enough for it to change. */
   readRecord(): RecordState;
@@ -144,8 +145,6 @@ export interface Check<
   /** Each is pinned, and has its own result. With none, the check is not configured. */
   targets?(config: Config): NonNullable<T>[];
   isConfigured?(config: Config): boolean;
-  /** For `doctor`: what it means that the unlocked catalog lacks this target, if it does. */
-  missingFrom?(catalog: Catalog, target: T): { status: 'failed' | 'warning'; detail: string; fix: string } | undefined;
   /** Called once for each config. What the steps close over lasts from run to run. */
   start(tools: Tools): Steps<NoInfer<C>, NoInfer<T>>;
 }

@@ -1,11 +1,11 @@
 import type { UnboundName } from '../config/load.ts';
 import type { HttpOutput } from '../gateway/types.ts';
-import { ACCEPT, type Causes } from '../model/cause.ts';
 import { findReading } from '../model/record.ts';
+import { ACCEPT, type Causes } from '../model/states.ts';
 import { judged, narrowed, sendCanary } from './canary/action.ts';
 import { laneCauses, refusalCauses, unproved } from './canary/causes.ts';
 import { defineCheck, type Input, type Tools, type Verdict } from './check.ts';
-import { judgeHttp } from './http/index.ts';
+import { judgeHttp } from './http.ts';
 
 const BINDING_STATES = {
   enforced: 'none',

@@ -1,6 +1,6 @@
 import { UNLISTED } from '../gateway/catalog.ts';
-import { type Causes, DOCTOR, RESTART } from '../model/cause.ts';
-import { namesCanary } from './canary/judge.ts';
+import { type Causes, DOCTOR, RESTART } from '../model/states.ts';
+import { namesCanary } from './canary/action.ts';
 import { defineCheck, type Steps, type Tools } from './check.ts';
 
 const MCP_STATES = { ready: 'none', unavailable: 'availability' } as const;

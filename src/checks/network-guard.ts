@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { formatAddress } from '../config/address.ts';
-import { ACCEPT, type Causes } from '../model/cause.ts';
-import { isUnlocked } from '../model/states.ts';
+import { ACCEPT, type Causes, isUnlocked } from '../model/states.ts';
 import { judged, narrowed, sendAction } from './canary/action.ts';
 import { refusalCauses, unproved } from './canary/causes.ts';
 import { defineCheck, type Input, type Tools, type Verdict } from './check.ts';

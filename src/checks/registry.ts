@@ -1,14 +1,13 @@
 import type { Config } from '../config/load.ts';
-import type { Cause } from '../model/cause.ts';
-import { RECORD_DAMAGED } from '../model/incident.ts';
+import { RECORD_DAMAGED } from '../model/events.ts';
 import type { Target } from '../model/record.ts';
-import { CHANNELS, type Channel, type SeverityClass } from '../model/states.ts';
+import { type Cause, CHANNELS, type Channel, type SeverityClass } from '../model/states.ts';
 import { app } from './app.ts';
 import { audit } from './audit/index.ts';
 import { auditEvent } from './audit-event.ts';
 import { authorization } from './authorization.ts';
 import type { Check } from './check.ts';
-import { http } from './http/index.ts';
+import { http } from './http.ts';
 import { keyBinding } from './key-binding.ts';
 import { mcp } from './mcp.ts';
 import { networkGuard } from './network-guard.ts';

@@ -1,5 +1,4 @@
-import { REPORT_FORMAT, type Report, type RunHeader, type Summary } from '../model/report.ts';
-import { checkOf, type Result } from '../model/result.ts';
+import { checkOf, REPORT_FORMAT, type Report, type Result, type RunHeader, type Summary } from '../model/result.ts';
 import { rank, type SeverityClass, STAGE_TABLE } from '../model/states.ts';
 import type { Verdict } from './check.ts';
 import { byCheck, CAUSES, CHECKS, type CheckName, causeOf, classOf, isCanary } from './registry.ts';

@@ -1,10 +1,9 @@
 import type { SshCanary } from '../config/load.ts';
 import type { SshOutput } from '../gateway/types.ts';
-import { ACCEPT, type Causes } from '../model/cause.ts';
 import { findPin } from '../model/record.ts';
+import { ACCEPT, type Causes } from '../model/states.ts';
 import { judged, sendCanary } from './canary/action.ts';
 import { CANARY_STATES, canaryCauses, failed } from './canary/causes.ts';
-import { namesCanary } from './canary/judge.ts';
 import { defineCheck, type Input, type Verdict } from './check.ts';
 
 const SSH_STATES = { ...CANARY_STATES, unfenced: 'security' } as const;
@@ -97,14 +96,6 @@ export const ssh = defineCheck({
   },
   credentialed: 'action',
   targets: ({ canaries }) => canaries.filter((canary) => canary.channel === 'ssh'),
-  missingFrom: (catalog, canary) =>
-    namesCanary(catalog, canary)
-      ? undefined
-      : {
-          status: 'failed',
-          detail: 'the gateway has no SSH host of this name',
-          fix: "Give target_alias the host's name in the app.",
-        },
   start(tools) {
     const send = async ({ record }: Input, canary: SshCanary, timeoutMs: number) =>
       judged(await tools.gateway.ssh(canary, timeoutMs), (output) => ({

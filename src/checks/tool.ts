@@ -1,6 +1,6 @@
 import type { ToolCanary } from '../config/load.ts';
 import type { ToolOutput } from '../gateway/types.ts';
-import type { Causes } from '../model/cause.ts';
+import type { Causes } from '../model/states.ts';
 import { judged, sendAction } from './canary/action.ts';
 import { CANARY_STATES, canaryCauses, failed } from './canary/causes.ts';
 import { defineCheck, type Input } from './check.ts';
@@ -49,14 +49,6 @@ export const tool = defineCheck({
   causes: TOOL_CAUSES,
   credentialed: 'action',
   targets: ({ canaries }) => canaries.filter((canary) => canary.channel === 'tool'),
-  missingFrom: (catalog, { target_alias }) =>
-    catalog.listsUpstream(target_alias)
-      ? undefined
-      : {
-          status: 'warning',
-          detail: 'the gateway lists no MCP server of this name, as when it is stopped or asks on each call',
-          fix: "Give target_alias the server's name in the app. `agent-gateway-exporter check --credentialed` settles it.",
-        },
   start(tools) {
     const send = async (_: Input, canary: ToolCanary, timeoutMs: number) =>
       judged(await tools.gateway.tool(canary, timeoutMs), (output) => ({ cause: CAUSE_OF[output] }));

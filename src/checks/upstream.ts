@@ -1,7 +1,6 @@
 import type { Catalog } from '../gateway/types.ts';
-import { type Causes, skipped } from '../model/cause.ts';
 import { findReading } from '../model/record.ts';
-import { isUnlocked } from '../model/states.ts';
+import { type Causes, isUnlocked, skipped } from '../model/states.ts';
 import { defineCheck, type Steps, type Tools } from './check.ts';
 
 const UPSTREAM_STATES = { listed: 'none', skipped: 'informational', missing: 'availability' } as const;

@@ -1,12 +1,108 @@
 import { userInfo } from 'node:os';
-import { createInterface } from 'node:readline';
+import { JOURNAL_RECOVERY } from '../checks/audit/causes.ts';
+import { titleOf } from '../checks/registry.ts';
 import { loadConfig } from '../config/load.ts';
-import { UsageError } from '../model/errors.ts';
+import { attempt, UsageError } from '../model/errors.ts';
+import type { Incident } from '../model/events.ts';
 import { EXIT_CODES } from '../model/states.ts';
-import { applyReview, prepareReview, type Review } from '../runner/review.ts';
-import { runOnce, sendOrWarn, showProgress } from './one-shot.ts';
+import { acceptable, applyReview, prepareReview, type Review, type TargetChange } from '../runner/review.ts';
+import { ask, runOnce, sendOrWarn, showProgress } from './one-shot.ts';
 import { type CommonOptions, stdout } from './options.ts';
-import { describeReview, type Item, itemsOf, namedItems, reviewOf } from './review-items.ts';
+import { describeResult, incidentLine } from './text.ts';
+
+/** One thing that a person can say yes to, with the names by which `accept` takes it. */
+export interface Item {
+  names: string[];
+  label: string;
+  incident?: Incident;
+  target?: TargetChange;
+  /** Whether a yes trusts the journal as it is now. */
+  baseline?: boolean;
+}
+
+const JOURNAL = 'journal';
+
+const CHANGES = {
+  config: 'its alias, URL or call in the config has changed',
+  peer: 'another address or host key answered',
+  pins_damaged: 'its pin was lost',
+};
+
+function itemsOf(review: Review): Item[] {
+  const rebased = review.journal.kind === 'new_baseline';
+  const incidents = acceptable(review).map((incident): Item => {
+    const baseline = rebased && incident.kind === 'audit_broken';
+    const label = `incident ${incident.id} (${incident.kind})${baseline ? ', and trust the journal as it is now' : ''}`;
+    return { names: [incident.id], label, incident, baseline };
+  });
+  const targets = review.targets.map((target): Item => {
+    const { channel, target_alias } = target.target;
+    return {
+      names: [target_alias, `${channel}:${target_alias}`],
+      label: `the ${titleOf(channel)} ${target_alias}`,
+      target,
+    };
+  });
+  const journal = { names: [JOURNAL], label: 'the journal as it is now', baseline: true };
+  return [...incidents, ...targets, ...(rebased && !incidents.some(({ baseline }) => baseline) ? [journal] : [])];
+}
+
+/** What trusting the journal adds to the items that are already named. */
+function journalItems(items: Item[], named: Item[]): Item[] {
+  const baselines = items.filter(({ baseline }) => baseline);
+  if (baselines.some((item) => named.includes(item))) return [];
+  const ids = baselines.flatMap(({ incident }) => incident?.id ?? []);
+  if (ids.length === 0) return baselines;
+  throw new UsageError(`the journal is accepted with its incident; name ${ids.join(', ')}. Nothing was accepted`);
+}
+
+/** The items with these names. One name that fits none, or several, stops the whole acceptance. */
+function namedItems(review: Review, names: string[], newBaseline = false): Item[] {
+  const items = itemsOf(review);
+  let withJournal = newBaseline;
+  const named = names.flatMap((name, index) => {
+    const found = items.filter((item) => item.names.includes(name));
+    if (found.length === 1) return found;
+    if (found.length > 1)
+      throw new UsageError(
+        `name ${index + 1} fits more than one item; write ${found.map((item) => item.names.at(-1)).join(' or ')}. Nothing was accepted`,
+      );
+    // A journal that cannot be accepted is no item, nor is its incident. `describeReview` says why.
+    if (name === JOURNAL && review.journal.kind !== 'unchanged') withJournal = true;
+    else if (!review.incidents.some(({ id }) => id === name))
+      throw new UsageError(
+        `name ${index + 1} is not an open incident or a changed target; \`status\` lists them. Nothing was accepted`,
+      );
+    return [];
+  });
+  return [...new Set([...named, ...(withJournal ? journalItems(items, named) : [])])];
+}
+
+/** The part of a review that these items cover. */
+function reviewOf({ journal }: Review, items: Item[]): Review {
+  const covered = journal.kind !== 'new_baseline' || items.some(({ baseline }) => baseline);
+  return {
+    incidents: items.flatMap(({ incident }) => incident ?? []),
+    targets: items.flatMap(({ target }) => target ?? []),
+    journal: covered ? journal : { kind: 'unchanged' },
+  };
+}
+
+function describeReview({ incidents, journal, targets }: Review): string[] {
+  const lines = incidents.length > 0 ? ['Open incidents:', ...incidents.map(incidentLine)] : [];
+  if (targets.length > 0) lines.push('Changed targets:');
+  for (const { target, what } of targets)
+    lines.push(`  ${titleOf(target.channel)} ${target.target_alias}: ${CHANGES[what]}`);
+  if (journal.kind === 'new_baseline') {
+    const trusted = journal.witness
+      ? `its ${journal.witness.head_sequence} rows and their signer`
+      : 'the next journal that appears';
+    lines.push(`Journal: ${journal.why}. Accepting trusts ${trusted} from now on.`);
+  }
+  if (journal.kind === 'refused')
+    lines.push(`The journal cannot be accepted as it is: ${describeResult(journal.result)}.`, JOURNAL_RECOVERY);
+  return lines;
+}
 
 const MAX_REASON = 1000;
 
@@ -17,29 +113,11 @@ interface AcceptOptions extends CommonOptions {
 }
 
 /** At a terminal each item gets its own question, so that a yes to a moved URL cannot close a bypass. */
-async function ask(items: Item[]): Promise<Item[]> {
-  const lines = createInterface({ input: process.stdin });
-  const answers = lines[Symbol.asyncIterator]();
-  const confirmed = async (question: string) => {
-    process.stdout.write(`${question} [y/N] `);
-    return /^y(es)?$/i.test(String((await answers.next()).value).trim());
-  };
-  try {
-    if (!process.stdin.isTTY) return (await confirmed('Accept as the new baseline?')) ? items : [];
-    const chosen: Item[] = [];
-    for (const item of items) if (await confirmed(`Accept ${item.label}?`)) chosen.push(item);
-    return chosen;
-  } finally {
-    lines.close();
-  }
-}
-
-function userName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    return `uid ${process.getuid?.()}`;
-  }
+async function confirmed(items: Item[]): Promise<Item[]> {
+  const { isTTY } = process.stdin;
+  const questions = isTTY ? items.map(({ label }) => `Accept ${label}?`) : ['Accept as the new baseline?'];
+  const answers = await ask(questions, (text) => process.stdout.write(text));
+  return items.filter((_, index) => answers[isTTY ? index : 0]);
 }
 
 function outcome(review: Review, chosen: Review, left: number, stillOpen: string[]): string {
@@ -63,12 +141,13 @@ export async function accept(ids: string[], options: AcceptOptions): Promise<voi
     const items = ids.length > 0 ? namedItems(review, ids, newBaseline) : all;
     for (const line of describeReview(ids.length > 0 ? reviewOf(review, items) : review)) stdout(line);
     // Naming an item is as deliberate as a yes.
-    const chosen = options.yes || ids.length > 0 || items.length === 0 ? items : await ask(items);
+    const chosen = options.yes || ids.length > 0 || items.length === 0 ? items : await confirmed(items);
     const open = () => store.read().incidents.open.map(({ id }) => id);
 
     if (chosen.length > 0) {
       const accepted = reviewOf(review, chosen);
-      if (!applyReview(context, accepted, { user: userName(), reason: reason?.trim() || undefined }))
+      const user = attempt(() => userInfo().username) ?? `uid ${process.getuid?.()}`;
+      if (!applyReview(context, accepted, { user, reason: reason?.trim() || undefined }))
         throw new UsageError(`the acceptance could not be recorded: ${store.failure ?? 'the record is busy'}`);
       stdout(outcome(review, accepted, all.length - chosen.length, open()));
     } else if (items.length > 0 || review.journal.kind === 'refused') {

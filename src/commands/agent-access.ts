@@ -4,41 +4,32 @@ import { type Config, loadConfig } from '../config/load.ts';
 import { goesDirect, proxyVariable } from '../config/network.ts';
 import { readWebhookUrl } from '../config/notify.ts';
 import { loadWebConfig } from '../config/web.ts';
-import { UsageError } from '../model/errors.ts';
+import { usageError } from '../model/errors.ts';
 import { type AgentCommand, agentEnvironment, BARE_PATH, flagOf } from '../platform/launchd/agent.ts';
-import { looksLocalNetwork, protectedPlace } from '../platform/launchd/privacy.ts';
+import { LOCAL_NETWORK_ADVICE, looksLocalNetwork, protectedPlace } from '../platform/launchd/privacy.ts';
 
-/** What macOS would keep from the agent. A `name` is a config key, a flag or a plain word, and never a value. */
-export interface Obstacles {
-  paths: { name: string; path: string; place: string }[];
-  /** The keys of programs that are given by a bare name, which launchd's PATH lacks. */
-  programs: string[];
-  /** The keys of the collectors and the webhook that seem to be on the local network. */
-  endpoints: string[];
-  /** The variables that change what is sent from this shell, and that the agent would not get. */
-  variables: string[];
-  /** A call depends on a proxy that only this shell has the password of. */
-  proxyPassword: boolean;
+/** Something that would keep the agent from doing what this shell does. Only `where` names a path, and nothing a value. */
+export interface Obstacle {
+  /** A `path` or a `program` is out of its reach, or a `password` would be missing. The others may do no harm. */
+  kind: 'path' | 'program' | 'password' | 'endpoint' | 'variables';
+  detail: string;
+  fix: string;
+  where?: string;
 }
 
-export const PROTECTED_PATH_ADVICE = 'Move it, for instance under ~/.config or ~/Library/Application Support.';
-export const VARIABLE_ADVICE = 'The service goes by its config alone, so set the same there, under otlp or network.';
-export const PROXY_PASSWORD = {
-  detail: 'HTTPS_PROXY holds a password, which the service cannot be given',
-  fix: "Put the proxy's URL in a private file, and name that in network.proxy_file.",
+const FIXES = {
+  path: 'Move it, for instance under ~/.config or ~/Library/Application Support.',
+  program: 'Give the program by its full path.',
+  password: "Put the proxy's URL in a private file, and name that in network.proxy_file.",
+  endpoint: LOCAL_NETWORK_ADVICE,
+  variables: 'The service goes by its config alone, so set the same there, under otlp or network.',
 };
-export const BARE_PROGRAM_ADVICE = 'Give the program by its full path.';
 
 /** Every text in a config, by its key, so that a new key needs no entry here. */
 function textsIn(value: unknown, key: string): [string, string][] {
   if (typeof value === 'string') return [[key, value]];
   if (Array.isArray(value)) return value.flatMap((item) => textsIn(item, key));
   return Object.entries(value ?? {}).flatMap(([name, inner]) => textsIn(inner, key ? `${key}.${name}` : name));
-}
-
-/** A file that does not load is reported by whatever needs it. */
-function unlessUnusable(error: unknown): undefined {
-  if (!(error instanceof UsageError)) throw error;
 }
 
 function programsOffPath({ gateway, audit, notify }: Config): string[] {
@@ -80,8 +71,10 @@ function shellOnlyVariables(): string[] {
   return Object.entries(process.env).flatMap(([name, value = '']) => (matters(name, value) ? name : []));
 }
 
-export async function findObstacles(command: AgentCommand): Promise<Obstacles> {
+export async function findObstacles(command: AgentCommand): Promise<Obstacle[]> {
   const [configFile, webFile] = [flagOf(command, 'config.file'), flagOf(command, 'web.config.file')];
+  // A file that does not load is reported by whatever needs it.
+  const unlessUnusable = (error: unknown) => void usageError(error);
   const config = await loadConfig(configFile).catch(unlessUnusable);
   // A canary holds no file of ours, but may hold text that must not be printed.
   const { file, audit, canaries, ...sections } = config ?? {};
@@ -99,14 +92,19 @@ export async function findObstacles(command: AgentCommand): Promise<Obstacles> {
     },
     '',
   );
-  return {
-    paths: texts.flatMap(([name, path]) => {
-      const place = path.startsWith('/') && protectedPlace(path);
-      return place ? { name, path, place } : [];
-    }),
-    programs: config ? programsOffPath(config) : [],
-    endpoints: config ? endpointsOf(config).flatMap(([key, url]) => (looksLocalNetwork(url) ? key : [])) : [],
-    variables: shellOnlyVariables(),
-    proxyPassword: config !== undefined && needsProxyPassword(config),
-  };
+  const found: Obstacle[] = [];
+  const add = (kind: Obstacle['kind'], detail: string, where?: string) =>
+    found.push({ kind, detail, fix: FIXES[kind], where });
+  for (const [name, path] of texts) {
+    const place = path.startsWith('/') && protectedPlace(path);
+    if (place) add('path', `${name} is in ${place}, which macOS closes to a LaunchAgent`, path);
+  }
+  for (const key of config ? programsOffPath(config) : []) add('program', `${key} is not on launchd's PATH`);
+  if (config && needsProxyPassword(config))
+    add('password', 'HTTPS_PROXY holds a password, which the service cannot be given');
+  for (const [key, url] of config ? endpointsOf(config) : [])
+    if (looksLocalNetwork(url)) add('endpoint', `${key} seems to be on the local network`);
+  const variables = shellOnlyVariables().join(', ');
+  if (variables) add('variables', `the service does not get ${variables}`);
+  return found;
 }

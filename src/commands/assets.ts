@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Links, parseBaseUrl, withLinks } from '../alerting/links.ts';
-import { describeError, UsageError } from '../model/errors.ts';
+import { explained, UsageError } from '../model/errors.ts';
 import { inPackage, stdout } from './options.ts';
 
 interface Options {
@@ -44,10 +44,6 @@ export function assets(folder: string | undefined, { docsUrl, grafanaUrl }: Opti
   }
   for (const file of assetFiles()) {
     const copy = join(folder, file);
-    try {
-      stdout(`${copyAsset(file, copy, links).padEnd(6)} ${copy}`);
-    } catch (error) {
-      throw new UsageError(`cannot write ${copy}: ${describeError(error)}`);
-    }
+    stdout(`${explained(`cannot write ${copy}`, () => copyAsset(file, copy, links)).padEnd(6)} ${copy}`);
   }
 }

@@ -3,7 +3,7 @@ import { outcomeOf } from '../assess/proof.ts';
 import { actionsOf, CHECK_TITLES } from '../checks/registry.ts';
 import { loadConfig } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
-import type { Report } from '../model/report.ts';
+import type { Report } from '../model/result.ts';
 import { Runner } from '../runner/runner.ts';
 import { runOnce, sendOrWarn, showProgress } from './one-shot.ts';
 import { type CommonOptions, stderr, stdout } from './options.ts';

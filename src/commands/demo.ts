@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { stringify } from 'yaml';
@@ -9,15 +8,15 @@ import { CANARY_PATH, createHttpCanary } from '../canary/http-server.ts';
 import { generateSecret } from '../canary/secrets.ts';
 import { CHECKS } from '../checks/registry.ts';
 import { destinationsOf } from '../config/otlp-destinations.ts';
-import { UsageError } from '../model/errors.ts';
+import { usageError } from '../model/errors.ts';
 import { EXIT_CODES } from '../model/states.ts';
 import { wordsOf } from '../outputs/notify/message.ts';
 import { desktopNotifier, type Notifier } from '../outputs/notify/notifiers.ts';
 import { SIMULATED_MAC } from '../outputs/status.ts';
 import type { Snapshot } from '../runner/resident.ts';
 import { Simulator } from '../simulator/simulator.ts';
-import { startExporter } from './exporter.ts';
-import { inPackage, type ServeOptions, stderr, stdout } from './options.ts';
+import { inPackage, type ServeOptions, scratchFolder, stderr, stdout } from './options.ts';
+import { startExporter } from './serve.ts';
 
 interface Simulation {
   simulator: Simulator;
@@ -26,8 +25,7 @@ interface Simulation {
 
 /** A simulated gateway, a real HTTP canary and a config for both, in a folder that goes when the process does. */
 async function startSimulation(): Promise<Simulation> {
-  const folder = mkdtempSync(join(tmpdir(), 'gateway-demo-'));
-  process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  const folder = scratchFolder('gateway-demo-');
   const secret = generateSecret();
   const origin = await createHttpCanary({ secret, log: () => {} }).listen({ host: '127.0.0.1', port: 0 });
   const simulator = new Simulator(folder, inPackage('dist'));
@@ -74,13 +72,13 @@ function demoNotifier(): Notifier {
   };
 }
 
-interface Action {
+interface DemoWord {
   help: string;
   run(): unknown;
 }
 
 /** What a person can type in the demo. */
-function demoActions({ simulator, configFile }: Simulation): Map<string, Action> {
+function demoActions({ simulator, configFile }: Simulation): Map<string, DemoWord> {
   const command = async (...args: string[]) => {
     const child = spawn(process.execPath, [inPackage('dist/main.js'), ...args, `--config.file=${configFile}`], {
       stdio: ['ignore', 'inherit', 'inherit'],
@@ -148,9 +146,8 @@ export async function demo(options: Pick<ServeOptions, 'web.listenAddress'>): Pr
     { ...options, 'config.file': simulation.configFile, 'log.level': 'error' },
     { desktop: demoNotifier() },
   ).catch((error) => {
-    if (!(error instanceof UsageError)) throw error;
     // The canary and the simulated app would keep the process alive.
-    stderr(`error: ${error.message}`);
+    stderr(`error: ${usageError(error).message}`);
     return process.exit(EXIT_CODES.usage);
   });
   process.prependListener('exit', () => exporter.stop());

@@ -1,54 +1,39 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { release, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { release } from 'node:os';
 import manifest from '../../package.json' with { type: 'json' };
 import { loadConfig } from '../config/load.ts';
 import { Runner } from '../runner/runner.ts';
-import { diagnoseAgentAccess } from './doctor/agent.ts';
 import { diagnoseCollector } from './doctor/collector.ts';
-import type { Diagnosis } from './doctor/diagnosis.ts';
-import { diagnoseAliases, diagnoseAuditVerify, diagnoseLane } from './doctor/gateway.ts';
+import type { Diagnoses, Diagnosis } from './doctor/diagnosis.ts';
+import { diagnoseAliases, diagnoseAuditVerify, diagnoseLane, diagnoseRefusals } from './doctor/gateway.ts';
 import {
   diagnoseAppVersion,
   diagnoseCheckpoint,
-  diagnoseService,
   diagnoseSleep,
   diagnoseSocket,
   diagnoseSp,
-  diagnoseStateFolder,
+  diagnoseStateMode,
+  stateFolderFault,
 } from './doctor/machine.ts';
-import { diagnoseCanaryRefusals } from './doctor/network.ts';
 import { diagnoseNotifiers } from './doctor/notify.ts';
+import { diagnoseService } from './doctor/service.ts';
 import { runOnce, showProgress } from './one-shot.ts';
-import { type CommonOptions, stdout } from './options.ts';
+import { type CommonOptions, scratchFolder, stdout } from './options.ts';
 import { checkGracePeriods } from './settings.ts';
 
-function toText({ name, status, detail, fix, where, alias }: Diagnosis): string {
+type Named = Diagnosis & { name: string };
+
+function toText({ name, status, detail, fix, where, alias }: Named): string {
   const more = status === 'failed' || status === 'warning' ? [where && `Path: ${where}`, fix && `Fix: ${fix}`] : [];
   return [`${status.padEnd(8)} ${name.padEnd(20)} ${alias ? `${alias}: ` : ''}${detail}`, ...more.filter(Boolean)].join(
     `\n${' '.repeat(30)}`,
   );
 }
 
-function toJson(diagnoses: Diagnosis[]): string {
-  const about = {
-    version: manifest.version,
-    node: process.version,
-    platform: process.platform,
-    arch: process.arch,
-    kernel: release().match(/^[\d.]+/)?.[0],
-  };
-  return JSON.stringify(
-    { ...about, checks: diagnoses.map(({ name, status, detail, fix }) => ({ name, status, detail, fix })) },
-    null,
-    2,
-  );
-}
-
-function scratchFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), `${manifest.name}-`));
-  process.on('exit', () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
+function toJson(diagnoses: Named[]): string {
+  const { version: node, platform, arch } = process;
+  const kernel = release().match(/^[\d.]+/)?.[0];
+  const checks = diagnoses.map(({ name, status, detail, fix }) => ({ name, status, detail, fix }));
+  return JSON.stringify({ version: manifest.version, node, platform, arch, kernel, checks }, null, 2);
 }
 
 export async function doctor(
@@ -56,35 +41,31 @@ export async function doctor(
 ): Promise<void> {
   const config = await loadConfig(options['config.file']);
   checkGracePeriods(config);
-  const state = await diagnoseStateFolder(config);
+  const stateFault = await stateFolderFault(config);
   // A broken state folder must not keep the other assumptions from being tested, and a doctor starts no app.
-  const trial = {
-    ...config,
-    state_dir: state.usable ? config.state_dir : scratchFolder(),
-    gateway: { ...config.gateway, launch: false },
-  };
-  await runOnce(trial, async (context) => {
+  const state_dir = stateFault ? scratchFolder(`${manifest.name}-`) : config.state_dir;
+  await runOnce({ ...config, state_dir, gateway: { ...config.gateway, launch: false } }, async (context) => {
     const report = await new Runner(context).runToEnd({
       lane: 'unattended',
       startedBy: 'command',
       onProgress: showProgress,
     });
-    const diagnoses = [
-      diagnoseSp(config),
-      diagnoseAppVersion(config),
-      diagnoseSocket(config),
-      await diagnoseCheckpoint(config, context.checkpoint),
-      ...diagnoseLane(report, state.usable),
-      await diagnoseAuditVerify(context),
+    const byName: Diagnoses = {
+      sp: diagnoseSp(config),
+      app_version: diagnoseAppVersion(config),
+      socket: diagnoseSocket(config),
+      checkpoint: await diagnoseCheckpoint(config, context.checkpoint),
+      ...diagnoseLane(report, !stateFault),
+      sp_audit_verify: await diagnoseAuditVerify(context),
       ...(await diagnoseAliases(context, report)),
-      ...(await diagnoseCanaryRefusals(context, options.probeCanary ?? false)),
-      await diagnoseSleep(context.system),
-      state,
-      diagnoseService(),
-      ...(await diagnoseNotifiers(context, options.notify ?? false)),
-      ...(await diagnoseAgentAccess(config.file)),
-      await diagnoseCollector(context),
-    ];
+      http_canary_refusal: await diagnoseRefusals(context, options.probeCanary),
+      sleep_detection: await diagnoseSleep(context.system),
+      state_folder: stateFault ?? diagnoseStateMode(config),
+      ...(await diagnoseService(config.file)),
+      ...(await diagnoseNotifiers(context, options.notify)),
+      collector: await diagnoseCollector(context),
+    };
+    const diagnoses = Object.entries(byName).flatMap(([name, own]) => [own].flat().map((each) => ({ name, ...each })));
     stdout(options.json ? toJson(diagnoses) : diagnoses.map(toText).join('\n'));
     return diagnoses.some(({ status }) => status === 'failed') ? 1 : 0;
   });

@@ -1,13 +1,13 @@
-import { randomUUID } from 'node:crypto';
-import { existsSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { type Config, configPath, loadConfig } from '../config/load.ts';
-import { resolvePath } from '../config/paths.ts';
-import { describeError, UsageError } from '../model/errors.ts';
+import { realPath, resolvePath } from '../config/paths.ts';
+import { explained, UsageError } from '../model/errors.ts';
 import { DAY_MS } from '../model/time.ts';
 import { renderEvidence } from '../outputs/evidence/document.ts';
 import { gatherEvidence } from '../outputs/evidence/gather.ts';
 import { localTime } from '../outputs/html/time.ts';
+import { replaceFile } from '../platform/files.ts';
 import { type CommonOptions, stderr, stdout } from './options.ts';
 import { type PeriodOptions, parsePeriod } from './period.ts';
 import { readRecord } from './record.ts';
@@ -16,30 +16,14 @@ const DEFAULT_LENGTH_MS = 90 * DAY_MS;
 /** Endings that promise another format, whose programs could not open the file. */
 const OTHER_FORMAT = /\.(pdf|docx?|rtf|odt|pages|xlsx?|csv|json|xml|md|txt|png|jpe?g|zip)$/i;
 
-/** The path with its links followed, as far as it exists. */
-function real(path: string): string {
-  return existsSync(path) ? realpathSync.native(path) : join(real(dirname(path)), basename(path));
-}
-
 /** A slip in `--output` must not cost the record, the config or the gateway's journal. */
 function refusal(path: string, { state_dir }: Config, configFile: string): string | undefined {
   const old = statSync(path, { throwIfNoEntry: false });
   if (old && !old.isFile()) return 'it is not a plain file';
-  if (path === real(configFile)) return 'it is the config file';
+  if (path === realPath(configFile)) return 'it is the config file';
   if (/\.html?$/i.test(path)) return undefined;
-  if (dirname(path) === real(state_dir)) return 'it is in the state folder';
+  if (dirname(path) === realPath(state_dir)) return 'it is in the state folder';
   return old?.size ? 'it exists, and only an .html file is replaced' : undefined;
-}
-
-/** Through a new file, so that the mode holds and a full disk leaves an earlier file whole. */
-function writePrivately(path: string, text: string): void {
-  const draft = join(dirname(path), `.evidence-${randomUUID()}`);
-  try {
-    writeFileSync(draft, text, { mode: 0o600, flag: 'wx' });
-    renameSync(draft, path);
-  } finally {
-    rmSync(draft, { force: true });
-  }
 }
 
 export async function evidence(options: CommonOptions & PeriodOptions & { output: string }): Promise<void> {
@@ -52,15 +36,11 @@ export async function evidence(options: CommonOptions & PeriodOptions & { output
     const gathered = gatherEvidence(config, store, period, Date.now());
     return [gathered, renderEvidence(gathered)] as const;
   });
-  let fault: string | undefined;
-  try {
-    const path = real(output);
-    fault = refusal(path, config, configPath(options['config.file']));
-    if (!fault) writePrivately(path, text);
-  } catch (error) {
-    fault = describeError(error);
-  }
-  if (fault) throw new UsageError(`cannot write ${output}: ${fault}; choose another --output`);
+  const [cannot, advice] = [`cannot write ${output}`, '; choose another --output'];
+  const path = explained(cannot, () => realPath(output), advice);
+  const fault = explained(cannot, () => refusal(path, config, configPath(options['config.file'])), advice);
+  if (fault) throw new UsageError(`${cannot}: ${fault}${advice}`);
+  explained(cannot, () => replaceFile(path, text, 0o600), advice);
   stdout(`Wrote ${output}`);
   if (found.spans.every(({ checks }) => checks === 'gap'))
     stderr('warning: `serve` has recorded no time in this period, so the file shows no control as proved');

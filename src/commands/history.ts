@@ -1,8 +1,8 @@
 import { pipeline } from 'node:stream/promises';
 import { loadConfig } from '../config/load.ts';
 import { errorCode, UsageError } from '../model/errors.ts';
-import type { Incident } from '../model/incident.ts';
-import type { Report } from '../model/report.ts';
+import type { Incident } from '../model/events.ts';
+import type { Report } from '../model/result.ts';
 import { localTime } from '../outputs/html/time.ts';
 import type { CommonOptions } from './options.ts';
 import { type PeriodOptions, parsePeriod } from './period.ts';

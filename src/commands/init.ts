@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import { configPath } from '../config/load.ts';
 import { defaultSp, refuseMisplacedConfig } from '../config/paths.ts';
-import { locate } from '../gateway/install.ts';
-import { describeError, UsageError } from '../model/errors.ts';
+import { explained, UsageError } from '../model/errors.ts';
+import { locate } from '../platform/files.ts';
 import { type CommonOptions, inPackage, stdout } from './options.ts';
 
 const SCHEMA_FILE = 'config.schema.json';
@@ -41,13 +41,11 @@ export function init(options: CommonOptions): void {
   if (options['config.file'] === undefined) refuseMisplacedConfig(file);
   const sp = locate(defaultSp()) ?? locate('sp');
   const schema = join(dirname(file), SCHEMA_FILE);
-  try {
+  explained(`cannot write ${file}`, () => {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     writeFileSync(file, configTemplate(sp ?? defaultSp()), { flag: 'wx', mode: 0o600 });
     if (!existsSync(schema)) writeFileSync(schema, readFileSync(inPackage(SCHEMA_FILE)), { mode: 0o600 });
-  } catch (error) {
-    throw new UsageError(`cannot write ${file}: ${describeError(error)}`);
-  }
+  });
   stdout(`Wrote ${file}`);
   if (sp) stdout(`Found Sallyport's sp at ${sp}\nNext: agent-gateway-exporter doctor`);
   else

@@ -1,9 +1,10 @@
 import { constants } from 'node:os';
+import { createInterface } from 'node:readline';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Config } from '../config/load.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
 import { sendWaiting } from '../outputs/otlp/exporter.ts';
-import { TICK_MS } from '../platform/clock.ts';
-import { createSystem } from '../platform/system.ts';
+import { createSystem, TICK_MS } from '../platform/clock.ts';
 import { Upkeep } from '../record/retention.ts';
 import { type Context, createContext, createRuntime } from '../runner/context.ts';
 import { stderr } from './options.ts';
@@ -50,4 +51,22 @@ export async function runOnce(config: Config, work: (context: Context) => Promis
     stderr(`warning: the results could not be stored in the state folder: ${store.failure ?? 'it is busy'}`);
   // A socket to a dead collector would keep the process alive.
   process.stdout.write('', () => process.exit());
+}
+
+/** Asks each question in turn. An answer is undefined if the input ends, or if a pipe gives none within `patienceMs`. */
+export async function ask(
+  questions: string[],
+  print: (text: string) => void,
+  patienceMs?: number,
+): Promise<(boolean | undefined)[]> {
+  const lines = createInterface({ input: process.stdin });
+  const typed = lines[Symbol.asyncIterator]();
+  const answers: (boolean | undefined)[] = [];
+  for (const question of questions) {
+    print(`${question} [y/N] `);
+    const line = await Promise.race([typed.next(), ...(patienceMs && !process.stdin.isTTY ? [delay(patienceMs)] : [])]);
+    answers.push(!line || line.done ? undefined : /^y(es)?$/i.test(line.value.trim()));
+  }
+  lines.close();
+  return answers;
 }

@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** Flags that every command takes. Commander keeps the dots in their names. */
@@ -11,16 +14,10 @@ export interface ServeOptions extends CommonOptions {
   'web.config.file'?: string;
   'web.allowUnauthenticated'?: boolean;
   'config.check'?: boolean;
-  'log.level': string;
+  'log.level'?: string;
 }
 
 export const DEFAULT_LISTEN_ADDRESS = '127.0.0.1:19587';
-export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'];
-
-/** The parser of a flag that may be given several times. */
-export function repeatable(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
 
 /** A path in the installed package. Bundled, this module is a file in dist/. */
 export function inPackage(path: string): string {
@@ -33,4 +30,11 @@ export function stdout(line: string): void {
 
 export function stderr(line: string): void {
   process.stderr.write(`${line}\n`);
+}
+
+/** A folder that goes when the process does. */
+export function scratchFolder(prefix: string): string {
+  const folder = mkdtempSync(join(tmpdir(), prefix));
+  process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  return folder;
 }

@@ -1,16 +1,86 @@
 import { Command, CommanderError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { UsageError } from '../model/errors.ts';
+import { describeFault, UsageError } from '../model/errors.ts';
 import { EXIT_CODES } from '../model/states.ts';
-import { register as registerCanary } from './canary.ts';
-import { describeFault } from './fault.ts';
 import { checkFlags, refuseSudo } from './flag-checks.ts';
-import { DEFAULT_LISTEN_ADDRESS, LOG_LEVELS, repeatable, stderr } from './options.ts';
-import { register as registerService } from './service.ts';
+import { DEFAULT_LISTEN_ADDRESS, stderr } from './options.ts';
+
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'];
+
+/** The parser of a flag that may be given several times. */
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
 
 function listenOption(): Option {
   const description = `where to serve metrics and the status page; may repeat (default: ${DEFAULT_LISTEN_ADDRESS})`;
   return new Option('--web.listen-address <address>', description).argParser(repeatable);
+}
+
+/** `service install` passes these on. */
+function withServeFlags(command: Command): Command {
+  return command
+    .addOption(listenOption())
+    .option('--web.allowed-host <name>', 'another Host name to take on loopback; may repeat', repeatable)
+    .option('--web.config.file <path>', "TLS and basic authentication, in exporter-toolkit's format")
+    .option('--web.allow-unauthenticated', 'allow an address other than loopback without authentication')
+    .addOption(new Option('--log.level <level>', 'least severe level to log (default: info)').choices(LOG_LEVELS));
+}
+
+/** Commander takes the `--config.file` of `service` before or after the subcommand's name. */
+function addServiceCommands(service: Command): void {
+  withServeFlags(service.configureHelp({ showGlobalOptions: true }).command('install'))
+    .description('write the LaunchAgent and start or restart it')
+    .option('--allow-protected-paths', 'install although a path is in Documents or the like')
+    .option('--dry-run', 'print the plist and change nothing')
+    .action(async (_, command) => (await import('./service.ts')).install(command.optsWithGlobals()));
+  service
+    .command('uninstall')
+    .description('stop the LaunchAgent and remove it')
+    .option('--dry-run', 'say what would be removed')
+    .action(async (flags) => (await import('./service.ts')).uninstall(flags));
+  service
+    .command('status')
+    .description('say whether the LaunchAgent runs; exit 0 only if it does')
+    .action(async () => (await import('./service.ts')).status());
+}
+
+const exclusive = (flag: string, description: string, ...others: string[]): Option =>
+  new Option(flag, description).conflicts(others);
+
+function addCanaryCommands(program: Command): void {
+  const canary = program.command('canary').description('run or set up the targets that the credentialed lane calls');
+  const target = (name: string, description: string): Command =>
+    canary.command(name).description(description).option('--config.file <path>', 'ignored: a target reads no config');
+  canary.addOption(new Option('--config.file <path>').hideHelp());
+
+  target('http', 'serve the HTTP canary, or install it as a service')
+    .option('--secret-file <path>', "a client's secret, named after the file; may repeat", repeatable)
+    .addOption(exclusive('--secret-dir <folder>', 'a folder of such files', 'secretFile', 'install'))
+    .addOption(exclusive('--generate-secret', 'write a new secret to --secret-file and exit', 'install', 'uninstall'))
+    .option('--header <name>', 'take the secret from this header, in place of a bearer token')
+    .addOption(exclusive('--basic', 'take basic authentication, in place of a bearer token', 'header'))
+    .option('--listen-address <address>', 'address and port; 0.0.0.0:8443 for --install with TLS', '127.0.0.1:19588')
+    .option('--tls-cert <path>', 'PEM certificate chain')
+    .option('--tls-key <path>', 'PEM private key')
+    .option('--behind-proxy', 'allow plain HTTP off loopback, because a proxy in front serves TLS')
+    .option('--install', 'install and start a systemd service with these flags, as root')
+    .addOption(
+      exclusive('--uninstall', 'remove that service, its account and all its secrets', 'install', 'secretFile'),
+    )
+    .option('--prefix <folder>', "put the service's files under this folder in place of /")
+    // Declared only to be refused, with the advice to replace that secret.
+    .addOption(new Option('--secret [value]').hideHelp())
+    .action(async (flags, command) => (await import('./canary.ts')).http(flags, command));
+
+  target('ssh', 'print a script that sets up the SSH canary')
+    .option('--public-key <path>', 'the .pub file of a key to add; may repeat', repeatable)
+    .option('--replace-keys', 'remove every other key')
+    .option('--install', 'run the script on this host, as root')
+    .addOption(exclusive('--uninstall', 'remove the canary and all its keys from this host', 'install', 'publicKey'))
+    .option('--own-sshd <port>', "run a separate sshd on this port, and leave the host's alone", Number)
+    .option('--prefix <folder>', 'put every file under this folder in place of /')
+    .action(async (flags) => (await import('./canary.ts')).ssh(flags));
 }
 
 /** Commander quotes an unknown flag together with its value, which may be a secret. */
@@ -30,13 +100,8 @@ function buildProgram(): Command {
       .description(description)
       .option('--config.file <path>', 'config file (default: ~/.config/agent-gateway-exporter/config.yml)');
 
-  command('serve', 'run the resident exporter (the default command)')
-    .addOption(listenOption())
-    .option('--web.allowed-host <name>', 'another Host name to take on loopback; may repeat', repeatable)
-    .option('--web.config.file <path>', "TLS and basic authentication, in exporter-toolkit's format")
-    .option('--web.allow-unauthenticated', 'allow an address other than loopback without authentication')
+  withServeFlags(command('serve', 'run the resident exporter (the default command)'))
     .option('--config.check', 'check the config files and exit')
-    .addOption(new Option('--log.level <level>', 'least severe level to log').choices(LOG_LEVELS).default('info'))
     .allowExcessArguments()
     .action(async (options, { args }: Command) => {
       const names = program.commands.map((known) => known.name()).join(', ');
@@ -45,7 +110,7 @@ function buildProgram(): Command {
       await (await import('./serve.ts')).serve(options);
     });
   command('check', 'run a lane once, and exit by severity class')
-    .option('--credentialed', 'send the HTTP and SSH canary actions through the gateway')
+    .option('--credentialed', 'also send the canaries and the other real actions through the gateway')
     .option('--json', 'print only the report')
     .action(async (options) => (await import('./check.ts')).check(options));
   command('status', 'show the present states without making a call, and exit by severity class')
@@ -74,7 +139,7 @@ function buildProgram(): Command {
   command('silence', "mute an alert's notices on this machine for a while")
     .argument('<alert>', 'its name, such as AgentGatewayAppDown')
     .option('--for <length>', 'how long, such as 12h or 1d')
-    .addOption(new Option('--clear', 'end the silence').conflicts('for'))
+    .addOption(exclusive('--clear', 'end the silence', 'for'))
     .action(async (alert, options) => (await import('./silence.ts')).silence(alert, options));
   command('init', 'write a first config file').action(async (options) => (await import('./init.ts')).init(options));
   command('doctor', 'test each assumption about this machine, and say how to mend it')
@@ -82,8 +147,8 @@ function buildProgram(): Command {
     .option('--notify', 'also send a test notice through each notifier')
     .option('--json', 'print JSON that is safe to paste into a bug report')
     .action(async (options) => (await import('./doctor.ts')).doctor(options));
-  registerService(program);
-  registerCanary(program);
+  addServiceCommands(command('service', 'run serve at login, as a macOS LaunchAgent'));
+  addCanaryCommands(program);
   command('assets', 'list the alert rules, dashboards, deployment files and docs, or copy them')
     .argument('[folder]', 'where to copy them')
     .option('--docs-url <url>', 'where you publish the docs folder, for links from alerts to the runbook')

@@ -3,13 +3,12 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { staleAfterSeconds } from '../assess/conditions.ts';
 import type { Config } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
-import { RECORD_DAMAGED } from '../model/incident.ts';
+import { RECORD_DAMAGED } from '../model/events.ts';
 import { foreignOwner, TAKE_BACK } from '../platform/files.ts';
 import { RECORD_FILE } from '../record/file.ts';
-import { prepareFolder } from '../record/folder.ts';
+import { prepareFolder, ServeLock } from '../record/folder.ts';
 import { lastCycleOfFormat1 } from '../record/format-1.ts';
-import { ServeLock } from '../record/serve-lock.ts';
-import { describeStoreFault, faultOf } from '../record/sqlite.ts';
+import { describeStoreFault, sqliteFault } from '../record/sqlite.ts';
 import { RecordStore } from '../record/store.ts';
 
 /** A command can afford to wait for another process. `serve` cannot, since the wait would stall its scrapes. */
@@ -67,7 +66,7 @@ export async function readRecord<T>({ state_dir }: Config, read: (store: RecordS
   try {
     return await read(store);
   } catch (error) {
-    if (!faultOf(error)) throw error;
+    if (!sqliteFault(error)) throw error;
     throw new UsageError(`cannot read the record in ${state_dir}: ${describeStoreFault(error)}`);
   } finally {
     store.close();

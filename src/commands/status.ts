@@ -14,16 +14,19 @@ export async function status(options: CommonOptions & { json?: boolean }): Promi
     process.exitCode = now.exitCode;
     if (options.json) return stdout(JSON.stringify(statusJson(now, store), null, 2));
 
-    const lines = now.rows.map((row) => {
-      const since = row.sinceMs !== undefined && `since ${localTime(row.sinceMs)}`;
+    const lines = now.controls.map((control) => {
+      const since = control.sinceMs !== undefined && `since ${localTime(control.sinceMs)}`;
       const notes = [
-        !row.result && `${row.alias ? `target ${row.alias} has ` : ''}no fresh result`,
-        row.incident && `failing until incident ${row.incident.id} is accepted`,
-        row.result && !row.incident && since,
-        row.outdated && 'outdated',
-        row.proof !== 'proved' && !row.incident && row.lastSuccessMs && `last proved ${localTime(row.lastSuccessMs)}`,
+        !control.result && `${control.alias ? `target ${control.alias} has ` : ''}no fresh result`,
+        control.incident && `failing until incident ${control.incident.id} is accepted`,
+        control.result && !control.incident && since,
+        control.outdated && 'outdated',
+        control.proof !== 'proved' &&
+          !control.incident &&
+          control.lastSuccessMs &&
+          `last proved ${localTime(control.lastSuccessMs)}`,
       ];
-      return { ...row, note: notes.filter(Boolean).join(', ') };
+      return { ...control, note: notes.filter(Boolean).join(', ') };
     });
     const notes = [
       ...now.faults.map(({ what }) => `The exporter needs attention: ${what}`),

@@ -2,9 +2,8 @@ import type { Assessment, NextStep } from '../assess/assess.ts';
 import { stateInRun } from '../assess/proof.ts';
 import { CHECKS, titleOf } from '../checks/registry.ts';
 import type { Config } from '../config/load.ts';
-import { describeIncident, type Incident } from '../model/incident.ts';
-import { type Report, resultsIn } from '../model/report.ts';
-import { checkOf, describeEvidence, type Result } from '../model/result.ts';
+import { describeIncident, type Incident } from '../model/events.ts';
+import { checkOf, describeEvidence, type Report, type Result, resultsIn } from '../model/result.ts';
 import { localTime } from '../outputs/html/time.ts';
 import { withConfig } from '../outputs/status.ts';
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { attempt } from '../model/errors.ts';
 import { CHANNELS, type Channel } from '../model/states.ts';
 import { alias, NOT_A_SECTION, seconds, text, url } from './fields.ts';
 
@@ -10,14 +11,6 @@ const STATUS = 'must be a status from 200 to 299';
 const ARGUMENTS = 'must be a section of `name: value` lines, none of which refers to the section itself';
 /** Under these names a tool canary would reach the gateway's own tools, and no MCP server. */
 export const OWN_TOOLS = ['http.request', 'ssh.exec', 'sallyport.request_credential'];
-
-function isJson(value: unknown): boolean {
-  try {
-    return Boolean(JSON.stringify(value));
-  } catch {
-    return false;
-  }
-}
 
 const timeout = seconds(0.1, 300)
   .default(10)
@@ -64,7 +57,7 @@ export const toolCanaries = oneOrList({
   tool: text(128).describe("A harmless tool of that server, without the server's name."),
   arguments: z
     .record(z.string(), z.unknown(), ARGUMENTS)
-    .refine(isJson, ARGUMENTS)
+    .refine((given) => attempt(() => JSON.stringify(given)), ARGUMENTS)
     .nullish()
     .transform((given) => given ?? {})
     .describe("The tool's arguments. They hold no secret."),

@@ -1,5 +1,6 @@
 import { split } from 'shlex';
 import * as z from 'zod';
+import { attempt } from '../model/errors.ts';
 import { isLoopback } from './address.ts';
 import { expandHome, pathFault } from './paths.ts';
 
@@ -19,11 +20,15 @@ export function text(maxLength = 1024) {
     .refine((value) => !/^[“”„‘’«]/.test(value), 'has curly quotes; use straight ones, or none');
 }
 
+/** Holds a text to a rule that words its own faults. */
+function ruledBy(schema: z.ZodString, faultOf: (value: string) => string | undefined) {
+  return schema.refine((value) => !faultOf(value), { error: ({ input }) => faultOf(String(input)) });
+}
+
 /** For every key that names a file, a folder or a program. `resolvePath` then makes it absolute. */
-export const filePath = text().superRefine((value, context) => {
-  const message = pathFault(value);
-  if (message) context.addIssue({ code: 'custom', message });
-});
+export const filePath = ruledBy(text(), pathFault);
+
+export const onByDefault = z.boolean('must be true or false').default(true);
 
 export function seconds(min: number, max: number) {
   const message = `must be a number of seconds from ${min} to ${max}, without quotes or unit`;
@@ -32,14 +37,6 @@ export function seconds(min: number, max: number) {
 
 export const NOT_A_SECTION =
   'must be a section of `key: value` lines; check the indentation and the space after each colon';
-
-/** A section that may be left out, or left empty, which YAML reads as null. */
-export function optionalSection<Shape extends z.ZodRawShape>(shape: Shape) {
-  return z
-    .strictObject(shape, NOT_A_SECTION)
-    .nullish()
-    .transform((value) => value ?? undefined);
-}
 
 /** A section whose keys all have defaults. */
 export function section<Shape extends z.ZodRawShape>(shape: Shape) {
@@ -61,31 +58,21 @@ function urlFault(value: string, plainHttp: 'anywhere' | 'loopback'): string | u
   return undefined;
 }
 
-export function url(plainHttp: 'anywhere' | 'loopback') {
-  return text(2048).superRefine((value, context) => {
-    const message = urlFault(value, plainHttp);
-    if (message) context.addIssue({ code: 'custom', message });
-  });
-}
+export const url = (plainHttp: 'anywhere' | 'loopback') => ruledBy(text(2048), (value) => urlFault(value, plainHttp));
 
 const PATH_ARGUMENT = /^(-[\w.-]+=)?[$~][\w{}.-]*\//;
 
-export const commandLine = text().transform((value, context) => {
-  const refuse = (message: string) => {
-    context.addIssue({ code: 'custom', message });
-    return z.NEVER;
-  };
-  try {
-    const words = split(value);
-    if (!words[0]) return refuse('must name a program');
-    if (words.some((word) => /^([|&;]+|\d?[<>].*)$/.test(word)))
-      return refuse('runs without a shell; put pipes and redirections in a script');
-    // An argument may be any text, such as a script for `sh -c`, so only one that is plainly a path is held to the rule.
-    const paths = words.filter((word, index) => index === 0 || (PATH_ARGUMENT.test(word) && words[index - 1] !== '-c'));
-    const fault = paths.map((word) => pathFault(word.replace(/^-[\w.-]+=/, ''))).find(Boolean);
-    if (fault) return refuse(fault);
-    return words.map((word) => word.replace(/^(-[\w.-]+=)?(~\/.*)/, (_, flag = '', path) => flag + expandHome(path)));
-  } catch {
-    return refuse('has a quote that is not closed');
-  }
-});
+function commandFault(value: string): string | undefined {
+  const words = attempt(() => split(value));
+  if (!words) return 'has a quote that is not closed';
+  if (!words[0]) return 'must name a program';
+  if (words.some((word) => /^([|&;]+|\d?[<>].*)$/.test(word)))
+    return 'runs without a shell; put pipes and redirections in a script';
+  // An argument may be any text, such as a script for `sh -c`, so only one that is plainly a path is held to the rule.
+  const paths = words.filter((word, index) => index === 0 || (PATH_ARGUMENT.test(word) && words[index - 1] !== '-c'));
+  return paths.map((word) => pathFault(word.replace(/^-[\w.-]+=/, ''))).find(Boolean);
+}
+
+export const commandLine = ruledBy(text(), commandFault).transform((value) =>
+  split(value).map((word) => word.replace(/^(-[\w.-]+=)?(~\/.*)/, (_, flag = '', path) => flag + expandHome(path))),
+);

@@ -2,9 +2,7 @@ import { hash } from 'node:crypto';
 import { dirname } from 'node:path';
 import type { Target } from '../model/record.ts';
 import { listOf } from './canaries.ts';
-import { type NetworkConfig, resolveNetwork } from './network.ts';
-import { type NotifyConfig, resolveNotify } from './notify.ts';
-import { resolveOtlp } from './otlp.ts';
+import { machineName } from './otlp.ts';
 import { otlpWarnings } from './otlp-destinations.ts';
 import {
   defaultCheckpoint,
@@ -13,6 +11,7 @@ import {
   defaultSp,
   defaultStateDir,
   isAbsentConfig,
+  resolveFiles,
   resolvePath,
   resolveProgram,
 } from './paths.ts';
@@ -29,12 +28,10 @@ export type Canary = HttpCanary | SshCanary | ToolCanary;
 export type UnboundName = Target & { channel: 'key_binding'; url: string; canary: HttpCanary };
 
 /** The config file with its defaults filled in, its paths made absolute and its aliases looked up. */
-export interface Config extends Pick<ConfigFile, 'unattended' | 'credentialed' | 'history' | 'otlp' | 'tracing'> {
+export interface Config extends Omit<ConfigFile, 'targets' | 'checks'> {
   file?: string;
   gateway: ConfigFile['gateway'] & { sp: string; home: string; checkpoint: string | false };
   state_dir: string;
-  notify: NotifyConfig;
-  network: NetworkConfig;
   network_guard: boolean;
   canaries: Canary[];
   unbound: UnboundName[];
@@ -84,27 +81,25 @@ export function resolveConfig(parsed: ConfigFile, file?: string): Config {
   const sp = resolveProgram(parsed.gateway.sp ?? defaultSp(), base);
   const home = resolvePath(parsed.gateway.home ?? defaultGatewayHome(), base);
   const checkpoint = parsed.gateway.checkpoint ?? defaultCheckpoint(home);
-  const { audit } = parsed.checks;
-  const [program, ...args] = audit.command ?? [];
+  const { notify, otlp, targets, checks, ...unchanged } = parsed;
+  const resolveCommand = (words?: string[]) => words?.with(0, resolveProgram(words[0] ?? '', base));
+  const { command } = checks.audit;
   return {
+    ...unchanged,
     file,
     gateway: { ...parsed.gateway, sp, home, checkpoint: checkpoint && resolvePath(checkpoint, base) },
     state_dir: resolvePath(parsed.state_dir ?? defaultStateDir(), base),
-    notify: resolveNotify(parsed.notify, base),
-    network: resolveNetwork(parsed.network, base),
-    unattended: parsed.unattended,
-    credentialed: parsed.credentialed,
-    history: parsed.history,
-    otlp: resolveOtlp(parsed.otlp, base),
-    tracing: parsed.tracing,
-    warnings: [...unusedTargets(parsed), ...otlpWarnings(parsed)],
-    network_guard: parsed.checks.network_guard,
-    ...resolveCanaries(parsed),
-    upstreams: parsed.checks.upstreams ?? [],
-    audit: {
-      ...audit,
-      command: program ? [program === 'sp' ? sp : resolveProgram(program, base), ...args] : undefined,
+    notify: { ...resolveFiles(notify, base), command: resolveCommand(notify.command) },
+    network: resolveFiles(parsed.network, base),
+    otlp: {
+      ...resolveFiles(otlp, base),
+      instance: otlp.instance_from ? machineName(otlp.instance_from) : otlp.instance,
     },
+    warnings: [...unusedTargets(parsed), ...otlpWarnings(parsed)],
+    network_guard: checks.network_guard,
+    ...resolveCanaries(parsed),
+    upstreams: checks.upstreams ?? [],
+    audit: { ...checks.audit, command: command?.[0] === 'sp' ? command.with(0, sp) : resolveCommand(command) },
   };
 }
 
@@ -116,5 +111,5 @@ export function configPath(flag: string | undefined): string {
 export async function loadConfig(flag: string | undefined): Promise<Config> {
   const file = configPath(flag);
   if (flag === undefined && isAbsentConfig(file)) return resolveConfig(configSchema.parse({}));
-  return resolveConfig(loadYaml(file, configSchema), file);
+  return resolveConfig(await loadYaml(file, configSchema), file);
 }

@@ -2,8 +2,7 @@ import type * as z from 'zod';
 import { UsageError } from '../model/errors.ts';
 import { isLoopback } from './address.ts';
 import { filePath, section, url } from './fields.ts';
-import { readNamedFile } from './named-file.ts';
-import { resolvePath } from './paths.ts';
+import { readNamedFile } from './paths.ts';
 
 export const networkSection = section({
   proxy: url('anywhere').optional().describe('The proxy for HTTPS calls. Default: HTTPS_PROXY, except for NO_PROXY.'),
@@ -11,14 +10,6 @@ export const networkSection = section({
   ca_file: filePath.optional().describe('PEM file of the authorities that are trusted besides the usual roots.'),
 }).refine(({ proxy, proxy_file }) => !(proxy && proxy_file), 'takes proxy or proxy_file, and not both');
 export type NetworkConfig = z.output<typeof networkSection>;
-
-export function resolveNetwork({ proxy, proxy_file, ca_file }: NetworkConfig, base: string): NetworkConfig {
-  return {
-    proxy,
-    proxy_file: proxy_file && resolvePath(proxy_file, base),
-    ca_file: ca_file && resolvePath(ca_file, base),
-  };
-}
 
 /** As in curl, the lower-case name comes first. */
 export function proxyVariable(name: 'HTTPS_PROXY' | 'NO_PROXY'): string | undefined {

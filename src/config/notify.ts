@@ -1,18 +1,16 @@
 import * as z from 'zod';
-import { UsageError } from '../model/errors.ts';
+import { usageError } from '../model/errors.ts';
 import { NOTIFIERS, type NotifierName } from '../model/notices.ts';
-import { commandLine, filePath, NOT_A_SECTION, seconds, section, url } from './fields.ts';
-import { readNamedFile } from './named-file.ts';
-import { resolvePath, resolveProgram } from './paths.ts';
+import { commandLine, filePath, NOT_A_SECTION, onByDefault, seconds, section, url } from './fields.ts';
+import { readNamedFile } from './paths.ts';
 
 const WEBHOOK_FORMATS = ['alertmanager', 'slack', 'discord', 'teams', 'google-chat', 'ntfy'] as const;
 export type WebhookFormat = (typeof WEBHOOK_FORMATS)[number];
 
 export const notifySection = section({
-  desktop: z
-    .boolean('must be true or false')
-    .default(true)
-    .describe('Show notices on this screen: a dialog for a security alert, and a banner for any other.'),
+  desktop: onByDefault.describe(
+    'Show notices on this screen: a dialog for a security alert, and a banner for any other.',
+  ),
   webhook_url_file: filePath.optional().describe('A file that holds a URL, to which each notice is posted.'),
   webhook_format: z
     .enum(WEBHOOK_FORMATS, `must be one of ${WEBHOOK_FORMATS.join(', ')}`)
@@ -26,15 +24,6 @@ export const notifySection = section({
 });
 export type NotifyConfig = z.output<typeof notifySection>;
 
-export function resolveNotify(notify: NotifyConfig, base: string): NotifyConfig {
-  const { webhook_url_file: file, command } = notify;
-  return {
-    ...notify,
-    webhook_url_file: file && resolvePath(file, base),
-    command: command?.map((word, index) => (index === 0 ? resolveProgram(word, base) : word)),
-  };
-}
-
 export function notifierNames({ desktop, webhook_url_file: webhook, command }: NotifyConfig): NotifierName[] {
   return NOTIFIERS.filter((name) => ({ desktop, webhook, command })[name]);
 }
@@ -46,7 +35,6 @@ export function readWebhookUrl(file: string): URL | { fault: string } {
     const parsed = url('loopback').safeParse(readNamedFile(key, file).trim());
     return parsed.success ? new URL(parsed.data) : { fault: `the URL in ${key} ${parsed.error.issues[0]?.message}` };
   } catch (error) {
-    if (!(error instanceof UsageError)) throw error;
-    return { fault: error.message };
+    return { fault: usageError(error).message };
   }
 }

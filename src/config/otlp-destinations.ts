@@ -71,7 +71,7 @@ function signalUrl(base: string | undefined, signal: Signal): string | undefined
   return url.href;
 }
 
-function faultOf(signal: Signal, address: string, headersFile: string | undefined): string | undefined {
+function destinationFault(signal: Signal, address: string, headersFile: string | undefined): string | undefined {
   const url = URL.parse(address);
   if (!url || !/^https?:$/.test(url.protocol))
     return `${exporterVariable(signal, 'ENDPOINT')?.name} must be a full URL that starts with https:// or http://`;
@@ -111,7 +111,7 @@ function destinationOf({ otlp, tracing, network }: OtlpSections, signal: Signal)
     network,
     tls: tlsFilesOf(signal, trusted ? otlp : undefined),
     attributes: otlp.attributes ?? {},
-    fault: faultOf(signal, url, headersFile),
+    fault: destinationFault(signal, url, headersFile),
   };
 }
 

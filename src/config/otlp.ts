@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { hostname } from 'node:os';
+import { unescape as percentDecode } from 'node:querystring';
 import * as z from 'zod';
 import { UsageError } from '../model/errors.ts';
 import type { RecordState } from '../model/record.ts';
@@ -7,7 +8,7 @@ import { SIGNALS } from '../model/states.ts';
 import { isLoopback } from './address.ts';
 import { filePath, NOT_A_SECTION, section, text, url } from './fields.ts';
 import type { NetworkConfig } from './network.ts';
-import { resolvePath } from './paths.ts';
+import { readNamedFile } from './paths.ts';
 
 const NAME_SOURCES = ['hostname', 'serial'] as const;
 
@@ -17,7 +18,7 @@ function outputOf(program: string, ...args: string[]): string {
 }
 
 /** There is no fallback, since a laptop that changes its name passes for a new one. */
-function machineName(source: (typeof NAME_SOURCES)[number]): string {
+export function machineName(source: (typeof NAME_SOURCES)[number]): string {
   const readers = {
     // What `hostname` prints on a Mac changes with the network that it joins.
     hostname: () => (process.platform === 'darwin' ? outputOf('scutil', '--get', 'LocalHostName') : hostname()),
@@ -79,14 +80,6 @@ export interface OtlpSections {
   network: NetworkConfig;
 }
 
-export function resolveOtlp(otlp: OtlpSections['otlp'], base: string): OtlpSections['otlp'] {
-  const [headers_file, cert_file, key_file] = [otlp.headers_file, otlp.cert_file, otlp.key_file].map(
-    (file) => file && resolvePath(file, base),
-  );
-  const instance = otlp.instance_from ? machineName(otlp.instance_from) : otlp.instance;
-  return { ...otlp, headers_file, cert_file, key_file, instance };
-}
-
 /** This machine's name in OTLP and in notices. A host name often holds a person's name, so it is not the default. */
 export function instanceOf({ otlp }: OtlpSections, { identity }: RecordState): string {
   return otlp.instance ?? identity.id;
@@ -109,4 +102,34 @@ export function otlpFaults(config: OtlpSections): { path: string[]; message: str
   if (cert_file && !key_file) faults.push({ path: ['otlp', 'cert_file'], message: 'needs otlp.key_file' });
   if (key_file && !cert_file) faults.push({ path: ['otlp', 'key_file'], message: 'needs otlp.cert_file' });
   return faults;
+}
+
+/** Vendors print their headers as a setting of this variable. */
+const VARIABLE = /^(export\s+)?OTEL_EXPORTER_OTLP_(\w+_)?HEADERS\s*[=:]\s*/;
+/** A value never starts with `=`, but the padding of a bare token does. */
+const HEADER = /^(?!OTEL_)([\w.-]+)[ \t]*([=:])[ \t]*([^\s=].*)$/;
+const NEXT_HEADER = /\s*,\s*(?=[\w.-]+\s*=\s*[^\s=,])/;
+
+const unquoted = (text: string) => text.replace(/^(["'])(.*)\1$/, '$2');
+const fault = (words: string) => new UsageError(`otlp.headers_file ${words}`);
+
+/** `Name=value` is the variable's form, with commas and percent-encoding. `Name: value` is curl's, and is literal. */
+function headersIn(line: string, lineNumber: number): [string, string][] {
+  const text = unquoted(line.replace(VARIABLE, ''));
+  const literal = HEADER.exec(text)?.[2] === ':';
+  return (literal ? [text] : text.split(NEXT_HEADER)).map((header) => {
+    const [, name, , raw = ''] = HEADER.exec(header) ?? [];
+    const value = literal ? unquoted(raw).replace(/^(Basic|Bearer)%20/i, '$1 ') : percentDecode(unquoted(raw));
+    if (!name || !/^(?!["'])[ -~]+$/.test(value)) throw fault(`line ${lineNumber} must be Name=value, in plain ASCII`);
+    return [name.toLowerCase(), value];
+  });
+}
+
+/** No message quotes a header's name, since that may be a token in the wrong place. */
+export function readHeaders(file: string): Record<string, string> {
+  const headers = readNamedFile('otlp.headers_file', file, 64)
+    .split(/\r\n?|\n/)
+    .flatMap((line, index) => (/^\s*(#|$)/.test(line) ? [] : headersIn(line.trim(), index + 1)));
+  if (headers.length === 0) throw fault('holds no header');
+  return Object.fromEntries(headers);
 }

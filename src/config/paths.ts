@@ -1,7 +1,7 @@
-import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { errorCode, UsageError } from '../model/errors.ts';
+import { basename, dirname, join, resolve } from 'node:path';
+import { attempt, errorCode, explained, UsageError } from '../model/errors.ts';
 
 const NAME = 'agent-gateway-exporter';
 const SP = 'Applications/Sallyport.app/Contents/MacOS/sp';
@@ -26,6 +26,12 @@ export function resolvePath(path: string, base: string): string {
   return resolve(base, expandHome(path));
 }
 
+/** A section whose keys that end in `_file` have been made absolute. */
+export function resolveFiles<Section extends object>(section: Section, base: string): Section {
+  const files = Object.entries(section).filter(([key, path]) => key.endsWith('_file') && path);
+  return { ...section, ...Object.fromEntries(files.map(([key, path]) => [key, resolvePath(path, base)])) };
+}
+
 /** launchd, systemd and `.env` files hand a variable on just as it was written. */
 export function pathVariable(name: string): string | undefined {
   const path = process.env[name];
@@ -38,18 +44,11 @@ export function pathVariable(name: string): string | undefined {
 /** For a default config that is not there: throws if a broken link or a near name shows that someone made one. */
 export function refuseMisplacedConfig(file: string): void {
   for (let path = file; !existsSync(path); path = dirname(path)) {
-    if (isLink(path)) throw new UsageError(`${path} is a link to something that is gone`);
+    if (attempt(() => lstatSync(path).isSymbolicLink()))
+      throw new UsageError(`${path} is a link to something that is gone`);
   }
   const near = [file.replace(/\.yml$/, '.yaml'), `${file}.txt`].find(existsSync);
   if (near) throw new UsageError(`${near} would not be read; rename it to ${file}, or name it with --config.file`);
-}
-
-function isLink(path: string): boolean {
-  try {
-    return lstatSync(path).isSymbolicLink();
-  } catch {
-    return false;
-  }
 }
 
 /** True only if nobody made a config. A closed folder or a misplaced file must not pass for none. */
@@ -88,7 +87,10 @@ export function defaultGatewayHome(): string {
   return pathVariable('SALLYPORT_HOME') || join(homedir(), '.sallyport');
 }
 
-const realPath = (path: string) => (existsSync(path) ? realpathSync.native(path) : resolve(path));
+/** The path with its links followed, as far as it exists. */
+export function realPath(path: string): string {
+  return existsSync(path) ? realpathSync.native(path) : join(realPath(dirname(path)), basename(path));
+}
 
 /** The gateway keeps it apart from its default home, however a link spells that, and inside any other. */
 export function defaultCheckpoint(home: string): string {
@@ -97,4 +99,16 @@ export function defaultCheckpoint(home: string): string {
     isDefault ? join(homedir(), 'Library/Application Support/dev.sallyport.mac') : home,
     'integrity-anchor.json',
   );
+}
+
+/**
+ * The text of a file that a config key or a variable names. Such a file is read at each use, so a new token or
+ * certificate needs no restart. No message quotes it or its path, since either may be a secret in the wrong place.
+ */
+export function readNamedFile(key: string, path: string, maxKiB = 4): string {
+  return explained(`${key} cannot be read`, () => {
+    const stats = statSync(path);
+    if (stats.isFile() && stats.size <= maxKiB * 1024) return readFileSync(path, 'utf8');
+    throw new UsageError(`${key} must be a regular file of at most ${maxKiB} KiB`);
+  });
 }

@@ -1,7 +1,6 @@
 import * as z from 'zod';
-
 import { canariesIn, canaryFaults, httpCanaries, sshCanaries, targets, toolCanaries } from './canaries.ts';
-import { alias, commandLine, filePath, NOT_A_SECTION, seconds, section, text } from './fields.ts';
+import { alias, commandLine, filePath, NOT_A_SECTION, onByDefault, seconds, section, text } from './fields.ts';
 import { networkSection } from './network.ts';
 import { notifySection } from './notify.ts';
 import { otlpFaults, otlpSection, tracingSection } from './otlp.ts';
@@ -15,10 +14,7 @@ const gateway = section({
     .refine((name) => !name.startsWith('-'), 'must not start with a dash')
     .default('Sallyport')
     .describe('Name of the app and of its process.'),
-  launch: z
-    .boolean('must be true or false')
-    .default(true)
-    .describe('Start the app when it is absent, at most three times an hour.'),
+  launch: onByDefault.describe('Start the app when it is absent, at most three times an hour.'),
   sp: filePath
     .optional()
     .describe("The gateway's command-line program. Default: the one in the app, in /Applications or ~/Applications."),
@@ -60,10 +56,9 @@ const credentialed = section({
 });
 
 const checks = section({
-  network_guard: z
-    .boolean('must be true or false')
-    .default(true)
-    .describe('In the credentialed lane, see that the gateway refuses to call a loopback address that has no key.'),
+  network_guard: onByDefault.describe(
+    'In the credentialed lane, see that the gateway refuses to call a loopback address that has no key.',
+  ),
   http_canary: httpCanaries,
   ssh_canary: sshCanaries,
   tool_canary: toolCanaries,
@@ -105,16 +100,16 @@ export const configSchema = z
     NOT_A_SECTION,
   )
   .superRefine((config, context) => {
-    for (const fault of canaryFaults(config)) context.addIssue({ code: 'custom', ...fault });
-    for (const fault of otlpFaults(config)) context.addIssue({ code: 'custom', ...fault });
-    if (config.credentialed.every_seconds && !config.checks.network_guard && canariesIn(config).length === 0) {
-      context.addIssue({
-        code: 'custom',
-        path: ['credentialed', 'every_seconds'],
-        message: 'needs checks.network_guard or a canary',
-      });
-    }
-  });
+    for (const fault of [...canaryFaults(config), ...otlpFaults(config)])
+      context.addIssue({ code: 'custom', ...fault });
+  })
+  .refine(
+    (config) => !config.credentialed.every_seconds || config.checks.network_guard || canariesIn(config).length > 0,
+    {
+      path: ['credentialed', 'every_seconds'],
+      message: 'needs checks.network_guard or a canary',
+    },
+  );
 
 export type ConfigFile = z.output<typeof configSchema>;
 

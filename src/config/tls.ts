@@ -2,7 +2,7 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { duplexPair } from 'node:stream';
 import { connect, createServer, type SecureVersion } from 'node:tls';
-import { errorCode } from '../model/errors.ts';
+import { attempt, errorCode } from '../model/errors.ts';
 
 /** A server's side of TLS, as PEM text. */
 export interface TlsSettings {
@@ -12,14 +12,6 @@ export interface TlsSettings {
   ca?: string;
   minVersion?: SecureVersion;
   maxVersion?: SecureVersion;
-}
-
-function attempt<Value>(parse: () => Value): Value | undefined {
-  try {
-    return parse();
-  } catch {
-    return undefined;
-  }
 }
 
 function pairFault({ cert, key }: TlsSettings): string | undefined {

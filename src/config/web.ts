@@ -1,11 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as z from 'zod';
-import { describeError, UsageError } from '../model/errors.ts';
-import { filePath, NOT_A_SECTION, optionalSection, section, text } from './fields.ts';
-import { resolvePath } from './paths.ts';
+import { UsageError } from '../model/errors.ts';
+import { filePath, NOT_A_SECTION, section, text } from './fields.ts';
+import { readNamedFile, resolveFiles, resolvePath } from './paths.ts';
 import { type TlsSettings, tlsFault } from './tls.ts';
 import { loadYaml } from './yaml-file.ts';
+
+const optionalSection = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape, NOT_A_SECTION).nullish();
 
 const VERSIONS = { TLS12: 'TLSv1.2', TLS13: 'TLSv1.3' } as const;
 const version = z.enum(['TLS12', 'TLS13'], 'must be TLS12 or TLS13');
@@ -65,11 +66,7 @@ async function loadTls(file: string, settings: TlsSection): Promise<WebConfig['t
     const [path, inline] = [settings[`${key}_file`], settings[key]];
     if (!path && inline) return inline;
     if (!path) throw new UsageError(`${file}: tls_server_config.${key}_file is required`);
-    try {
-      return readFileSync(resolvePath(path, dirname(file)), 'utf8');
-    } catch (error) {
-      throw new UsageError(`${file}: tls_server_config.${key}_file cannot be read: ${describeError(error)}`);
-    }
+    return readNamedFile(`${file}: tls_server_config.${key}_file`, path, 1024);
   };
   const verify = settings.client_auth_type === 'RequireAndVerifyClientCert';
   if (!verify && (settings.client_ca || settings.client_ca_file)) {
@@ -89,13 +86,12 @@ async function loadTls(file: string, settings: TlsSection): Promise<WebConfig['t
 
 export async function loadWebConfig(flag: string): Promise<WebConfig> {
   const file = resolvePath(flag, process.cwd());
-  const { tls_server_config: tls, http_server_config: http, basic_auth_users: users } = loadYaml(file, schema);
+  const { tls_server_config: given, http_server_config: http, basic_auth_users: users } = await loadYaml(file, schema);
+  const tls = given ? resolveFiles(given, dirname(file)) : undefined;
   const headers = Object.entries(http.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
   return {
     tls: tls && (await loadTls(file, tls)),
-    files: [tls?.cert_file, tls?.key_file, tls?.client_ca_file].flatMap((path) =>
-      path ? resolvePath(path, dirname(file)) : [],
-    ),
+    files: [tls?.cert_file, tls?.key_file, tls?.client_ca_file].flatMap((path) => path ?? []),
     users: new Map(Object.entries(users ?? {})),
     headers: Object.fromEntries(headers),
   };

@@ -1,4 +1,5 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod';
 import { describeError, UsageError } from '../model/errors.ts';
@@ -24,23 +25,12 @@ function syntaxFault(code: string, line: string): string {
   return SYNTAX_FAULTS[code] ?? `this is not valid YAML (${code})`;
 }
 
-function readText(file: string): string {
-  const bytes = Buffer.alloc(MAX_BYTES + 1);
-  let length = 0;
-  try {
-    const descriptor = openSync(file, 'r');
-    try {
-      // A pipe, as in `--config.file=<(…)`, gives its text in parts.
-      for (let count = -1; count !== 0 && length < bytes.length; length += count)
-        count = readSync(descriptor, bytes.subarray(length));
-    } finally {
-      closeSync(descriptor);
-    }
-  } catch (error) {
+async function readText(file: string): Promise<string> {
+  const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch((error) => {
     throw new UsageError(`${file}: cannot read it: ${describeError(error)}`);
-  }
-  if (length > MAX_BYTES) throw new UsageError(`${file}: the file is over the limit of 64 KiB`);
-  const text = new TextDecoder().decode(bytes.subarray(0, length));
+  });
+  if (bytes.length > MAX_BYTES) throw new UsageError(`${file}: the file is over the limit of 64 KiB`);
+  const text = new TextDecoder().decode(bytes);
   if (/[\0\ufffd]/.test(text)) throw new UsageError(`${file}: the file is not UTF-8 text; save it as UTF-8`);
   return text.replace(/\r\n?/g, '\n');
 }
@@ -96,9 +86,9 @@ function explain(issue: z.core.$ZodIssue, document: Document): { path: PropertyK
 }
 
 /** Reads a YAML file into a schema, or throws one line that names the file, the line and the key. */
-export function loadYaml<Schema extends z.ZodType>(file: string, schema: Schema): z.output<Schema> {
+export async function loadYaml<T>(file: string, schema: z.ZodType<T>): Promise<T> {
   const lineCounter = new LineCounter();
-  const text = readText(file);
+  const text = await readText(file);
   const document = parseDocument(text, {
     lineCounter,
     prettyErrors: false,

@@ -1,5 +1,5 @@
-import type { Log } from '../model/log.ts';
-import { faultOf } from '../record/sqlite.ts';
+import type { Log } from '../model/errors.ts';
+import { sqliteFault } from '../record/sqlite.ts';
 import type { Runtime } from '../runner/context.ts';
 import type { Outbox } from './outbox.ts';
 import type { Failure, Outcome } from './outcome.ts';
@@ -179,8 +179,8 @@ export class Courier<Item extends { id: string } = { id: string }> {
 
   /** A busy record passes. Anything else is a bug, and must not be logged at each try. */
   #onFault(error: unknown): void {
-    const reason = faultOf(error) ? 'the record cannot be read' : 'an internal fault';
-    if (!faultOf(error) && this.failure?.reason !== reason) this.#options.onFault(error);
+    const reason = sqliteFault(error) ? 'the record cannot be read' : 'an internal fault';
+    if (!sqliteFault(error) && this.failure?.reason !== reason) this.#options.onFault(error);
     this.#pause({ kind: 'busy', reason });
   }
 
@@ -192,9 +192,9 @@ export class Courier<Item extends { id: string } = { id: string }> {
     const { awakeSeconds, nowMs } = this.#options.runtime.clock.read();
     this.#failingFrom = failure && (this.#failingFrom ?? awakeSeconds);
     if (!failure) this.#backoffSeconds = 0;
-    const lasts = failure && awakeSeconds - (this.#failingFrom ?? 0) >= this.#route.graceSeconds(failure);
+    const isPastGrace = failure && awakeSeconds - (this.#failingFrom ?? 0) >= this.#route.graceSeconds(failure);
     const reason = obstacle ?? failure?.reason;
-    outbox.note({ reason, failing: Boolean(obstacle || lasts || (failure && old.failing)) }, nowMs);
+    outbox.note({ reason, failing: Boolean(obstacle || isPastGrace || (failure && old.failing)) }, nowMs);
     if (reason && reason !== old.reason) this.#options.log?.warn({ ...logged.fields, cause: reason }, logged.stopped);
     if (!reason && old.reason) this.#options.log?.info(logged.fields, logged.resumed);
   }

@@ -1,21 +1,57 @@
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { unescape as percentDecode } from 'node:querystring';
-import type { SecureContext } from 'node:tls';
+import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import manifest from '../../package.json' with { type: 'json' };
 import { goesDirect, type NetworkConfig, readProxy } from '../config/network.ts';
 import type { TlsFiles } from '../config/otlp-destinations.ts';
+import { readNamedFile } from '../config/paths.ts';
 import { errorCode, UsageError } from '../model/errors.ts';
 import { LOCAL_NETWORK_ADVICE } from '../platform/launchd/privacy.ts';
 import { type Failure, settingFailure } from './outcome.ts';
-import { secureContextOf } from './trust.ts';
+
+const MAX_PEM_KIB = 1024;
+
+/** Parsing the usual roots costs more than a whole export, so a context is kept until its files change. */
+const contexts = new Map<string, { pems: string; context: SecureContext }>();
+
+/** Node takes any text for a list of authorities, and then trusts none of it. */
+function readCertificates(key: string, path: string): string {
+  const pem = readNamedFile(key, path, MAX_PEM_KIB).trim();
+  try {
+    return new X509Certificate(pem) && pem;
+  } catch {
+    throw new UsageError(`${key} must hold certificates in PEM, which start with -----BEGIN CERTIFICATE-----`);
+  }
+}
+
+/** Whom a call trusts, and who it says that we are. Without one, Node's defaults apply. */
+export function secureContextOf({ ca_file }: NetworkConfig, files: TlsFiles = {}): SecureContext | undefined {
+  const authority = files.ca ?? (ca_file ? { name: 'network.ca_file', value: ca_file } : undefined);
+  if (!authority && !files.cert) return undefined;
+  const [ca, cert] = [authority, files.cert].map((file) => file && readCertificates(file.name, file.value));
+  const key = files.key && readNamedFile(files.key.name, files.key.value, MAX_PEM_KIB);
+  const [name, pems] = [JSON.stringify([ca_file, files]), [ca, cert, key].join()];
+  const kept = contexts.get(name);
+  if (kept?.pems === pems) return kept.context;
+  try {
+    // OpenTelemetry's variable names the only authorities, as it does in any SDK.
+    const context = createSecureContext({ ca: ca && [...(files.ca ? [] : rootCertificates), ca], cert, key });
+    contexts.set(name, { pems, context });
+    return context;
+  } catch (error) {
+    const words = `must hold the key of ${files.cert?.name} in PEM, with no passphrase (${errorCode(error)})`;
+    throw new UsageError(`${files.key?.name} ${words}`);
+  }
+}
 
 const MAX_REPLY_BYTES = 16_384;
 const MAX_RETRY_AFTER_MS = 3_600_000;
 
-export interface Post {
+interface Post {
   /** What to call the other side in a reason, such as `the webhook`. */
   peer: string;
   url: URL;
@@ -27,7 +63,7 @@ export interface Post {
   signal: AbortSignal;
 }
 
-export interface Reply {
+export interface HttpAnswer {
   kind: 'reply';
   status: number;
   headers: IncomingHttpHeaders;
@@ -84,7 +120,7 @@ function retryAfterMs(header = ''): number {
   return Math.min(ms || 0, MAX_RETRY_AFTER_MS);
 }
 
-async function read(response: IncomingMessage): Promise<Reply> {
+async function read(response: IncomingMessage): Promise<HttpAnswer> {
   const { statusCode: status = 0, headers } = response;
   let body = Buffer.alloc(0);
   try {
@@ -99,7 +135,7 @@ async function read(response: IncomingMessage): Promise<Reply> {
 }
 
 /** Every call that the exporter makes by itself. It follows no redirect, which could carry the body to anywhere. */
-export async function post(call: Post): Promise<Reply | Failure> {
+export async function post(call: Post): Promise<HttpAnswer | Failure> {
   const { peer, url, headers, body, network, tls, timeoutMs, signal } = call;
   if (signal.aborted) return noReply(peer, 'timeout');
   const ended = new AbortController();

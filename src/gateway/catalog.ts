@@ -21,12 +21,7 @@ export const UNLISTED: Catalog = {
 
 /** The list that follows `lead` in a description, up to the end of its sentence. */
 function listAfter(lead: string, description = ''): string[] {
-  return (
-    description
-      .split(lead, 2)[1]
-      ?.split(/\.(?: |$)/, 1)[0]
-      ?.split(', ') ?? []
-  );
+  return new RegExp(`${lead}(.*?)(\\. |\\.?$)`, 's').exec(description)?.[1]?.split(', ') ?? [];
 }
 
 /** A bound host is listed as it was typed, and matches in any case. A URL has brackets around an IPv6 address. */

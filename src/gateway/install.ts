@@ -1,8 +1,11 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { createReadStream } from 'node:fs';
+import { join } from 'node:path';
+import type { Config } from '../config/load.ts';
 import { pathVariable } from '../config/paths.ts';
-import { lookAt, stampOf } from '../platform/files.ts';
+import type { Evidence } from '../model/result.ts';
+import { runCommand } from '../platform/command.ts';
+import { locate, lookAt, stampOf } from '../platform/files.ts';
 
 export function journalPath(home: string): string {
   return join(home, 'audit', 'audit-000001.jsonl');
@@ -24,15 +27,6 @@ export function gatewayEnvironment(home: string): Record<string, string> {
   return { SALLYPORT_HOME: home, ...(socket && { SALLYPORT_SOCKET: socket }) };
 }
 
-/** Where a program is, given as a path or as a name on PATH. */
-export function locate(program: string): string | undefined {
-  if (program.includes('/')) return existsSync(program) ? program : undefined;
-  return (process.env.PATH ?? '')
-    .split(delimiter)
-    .map((folder) => join(folder, program))
-    .find(existsSync);
-}
-
 /** `sp version` is the same in every release, so only the file's content shows an update. */
 export function watchBinary(sp: string): () => Promise<string | undefined> {
   let known: { stamp: string; digest: string } | undefined;
@@ -51,4 +45,22 @@ export function watchBinary(sp: string): () => Promise<string | undefined> {
       return undefined;
     }
   };
+}
+
+export type SecondOpinion = NonNullable<Evidence['second_opinion']>;
+
+/** Runs `checks.audit.command`. Its output is searched for one word and then dropped. */
+export async function askSecondOpinion(
+  command: string[],
+  { audit, gateway }: Config,
+  signal: AbortSignal,
+): Promise<SecondOpinion> {
+  const limits = { timeoutMs: audit.timeout_seconds * 1000, signal, env: gatewayEnvironment(gateway.home) };
+  const result = await runCommand(command, limits);
+  if (result.kind === 'timeout') return 'timeout';
+  // 126 and 127 are how a script says that it could not run a program.
+  if (result.kind !== 'exited' || result.code === 126 || result.code === 127) return 'cannot_run';
+  if (result.code !== 0) return 'failed';
+  // Sallyport's `sp` answers any subcommand that it lacks, `audit verify` among them, with usage text and exit 0.
+  return /\busage\b/i.test(result.output) ? 'usage_text' : 'passed';
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as z from 'zod';
 import { receiptDigest } from '../model/result.ts';
 import { parseJson } from './reply.ts';
@@ -68,9 +68,7 @@ export function readSshOutput(output: Record<string, unknown>, action: SshAction
     // The gateway leaves out empty fields.
     exitCode: exitCode.safeParse(output.exit_code ?? 0).data,
     receipt: body?.check === action.expected_check ? body.receipt : undefined,
-    peer: createHash('sha256')
-      .update(JSON.stringify([textOf(output.host), textOf(output.host_key_fingerprint)]))
-      .digest('hex'),
+    peer: hash('sha256', JSON.stringify([textOf(output.host), textOf(output.host_key_fingerprint)])),
   };
 }
 

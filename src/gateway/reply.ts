@@ -1,13 +1,8 @@
 import * as z from 'zod';
+import { attempt } from '../model/errors.ts';
 import type { Admission, Refusal, Reply, TransportFaults } from './types.ts';
 
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+export const parseJson = (text: string): unknown => attempt(() => JSON.parse(text));
 
 const toolResult = z.object({
   content: z.tuple([z.object({ type: z.literal('text'), text: z.string() })]),

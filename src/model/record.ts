@@ -1,8 +1,28 @@
-import type { Incident } from './incident.ts';
+import * as z from 'zod';
+import type { Incident } from './events.ts';
 import type { AlertCount, Announced } from './notices.ts';
 import type { Result } from './result.ts';
 import type { Proof, SeverityClass } from './states.ts';
-import type { Witness } from './witness.ts';
+
+const digest = z.string().regex(/^[0-9a-f]{64}$/);
+
+/** A place in the journal: a row's sequence number, the offset of its end, and the CRC-32 of all bytes up to there. */
+const markSchema = z.tuple([z.int(), z.int(), z.int()]);
+export type Mark = z.infer<typeof markSchema>;
+
+/** The part of the journal that has been verified. */
+export const witnessSchema = z.object({
+  length: z.int().positive(),
+  /** SHA-256 of the first `length` bytes. */
+  digest,
+  head_sequence: z.int().positive(),
+  head_hash: digest,
+  /** The signer's public key. One signature fits two keys, so a one-row journal has two candidates. */
+  signers: z.array(z.string().regex(/^04[0-9a-f]{128}$/)).min(1),
+  /** These only locate a change. The digest is what detects it. */
+  marks: z.array(markSchema).min(1),
+});
+export type Witness = z.infer<typeof witnessSchema>;
 
 /** What an action is sent to. `channel` names its check. `target` is a digest, so that the record holds no address. */
 export interface Target {
@@ -45,7 +65,7 @@ export interface Reading {
 }
 
 /** The last checkpoint that verified. Without a counter, one that a person has set aside, and that claims nothing. */
-export interface SeenCheckpoint {
+export interface KnownCheckpoint {
   digest: string;
   counter?: number;
   path_digest: string;
@@ -58,7 +78,7 @@ export interface Witnessed {
   witness?: Witness;
   /** A digest of the path at which the journal was witnessed. */
   path_digest?: string;
-  checkpoint?: SeenCheckpoint;
+  checkpoint?: KnownCheckpoint;
 }
 
 /** What the journal is compared against. It gets a new id when a person trusts a journal anew. */

@@ -62,9 +62,9 @@ export function isCanaryResult(result: Result): boolean {
   return result.check !== checkOf(result);
 }
 
-/** The id that a canary issued, in lower case. */
+/** The id that a canary issued. */
 export function receiptOf({ request_id, receipt }: Evidence): string | undefined {
-  return (request_id ?? receipt)?.toLowerCase();
+  return request_id ?? receipt;
 }
 
 function rows(first: number | null | undefined, last: number | null | undefined): string | false {
@@ -97,4 +97,42 @@ export function describeEvidence(result: Result): string[] {
 /** Runs are found by this, since a canary that echoes a key as its id must not get that key stored. */
 export function receiptDigest(id: string): string {
   return hash('sha256', id.toLowerCase()).slice(0, 24);
+}
+
+export const REPORT_FORMAT = 1;
+
+/** It also has each check's state under the check's name. Those are left open, so that a report outlives a new check. */
+export const reportSchema = z.looseObject({
+  format: z.literal(REPORT_FORMAT),
+  run_id: z.string(),
+  lane: z.enum(['unattended', 'credentialed']),
+  time: z.iso.datetime(),
+  severity_class: z.enum(SEVERITY_CLASSES),
+  reason: z.string(),
+  approval: z.enum(['session', 'per-call', 'none']),
+  incidents: z.array(z.string()),
+  trace_id: z.string().optional(),
+  /** The run is still going, or its process was stopped. */
+  unfinished: z.literal(true).optional(),
+  /** In a run that release 0.2.0 stored: how many like runs just before this one it stands for. */
+  repeats: z.number().optional(),
+  checks: z.array(resultSchema),
+});
+export type Report = z.infer<typeof reportSchema>;
+export type Lane = Report['lane'];
+export type RunHeader = Pick<Report, 'run_id' | 'lane' | 'time' | 'approval' | 'trace_id'>;
+export type Summary = Pick<Report, 'severity_class' | 'reason'>;
+
+export function stateIn(report: Report, check: string): string {
+  const state = report[check];
+  return typeof state === 'string' ? state : 'unknown';
+}
+
+export function resultsIn(report: Report, check: string): Result[] {
+  return report.checks.filter((result) => checkOf(result) === check);
+}
+
+/** Whether an approval card was declined, was left unanswered or could not be shown. */
+export function wasNotApproved({ cause }: Result): boolean {
+  return ['unanswered', 'declined', 'no_approver'].includes(cause);
 }

@@ -16,12 +16,13 @@ const hundredths = (value: number) => Math.round(value * 100) / 100;
 
 function valuesOf(snapshot: Snapshot): Record<MetricName, Given[] | Value> {
   const { checks, record, time } = snapshot;
-  const canaries = snapshot.rows.filter(({ check, alias }) => alias && isCanary(check));
+  const canaries = snapshot.controls.filter(({ check, alias }) => alias && isCanary(check));
   const alerts = snapshot.alerts.filter(holds);
   const causeOf = ({ incident, result }: Control) => incident?.cause ?? result?.cause;
-  const perCheck = (value: (view: Control) => Value) => CHECKS.map((check): Given => [[check], value(checks[check])]);
-  const perCanary = (value: (view: Control) => Value) =>
-    canaries.map((view): Given => [[view.alias, view.check], value(view)]);
+  const perCheck = (value: (control: Control) => Value) =>
+    CHECKS.map((check): Given => [[check], value(checks[check])]);
+  const perCanary = (value: (control: Control) => Value) =>
+    canaries.map((control): Given => [[control.alias, control.check], value(control)]);
   const attested = (field: 'fence_attested' | 'refusal_attested') => {
     const all = canaries.flatMap(({ result }) => result?.[field] ?? []);
     return all.length > 0 ? all.every(Boolean) : undefined;
@@ -54,21 +55,21 @@ function valuesOf(snapshot: Snapshot): Record<MetricName, Given[] | Value> {
     check_failure: CHANNELS.flatMap((check) =>
       STAGES.map((stage): Given => [[check, stage], checks[check].result?.stage === stage]),
     ),
-    check_failing_awake_seconds: perCheck((view) => hundredths(view.failingAwakeSeconds)),
-    check_last_run_timestamp_seconds: perCheck((view) => seconds(view.lastRunMs)),
-    check_last_success_timestamp_seconds: perCheck((view) => seconds(view.lastSuccessMs)),
-    check_duration_seconds: perCheck((view) => view.durationSeconds),
-    canary_state: canaries.flatMap((view) =>
-      statesOf(view.check).map((state): Given => [[view.alias, view.check, state], view.state === state]),
+    check_failing_awake_seconds: perCheck((control) => hundredths(control.failingAwakeSeconds)),
+    check_last_run_timestamp_seconds: perCheck((control) => seconds(control.lastRunMs)),
+    check_last_success_timestamp_seconds: perCheck((control) => seconds(control.lastSuccessMs)),
+    check_duration_seconds: perCheck((control) => control.durationSeconds),
+    canary_state: canaries.flatMap((control) =>
+      statesOf(control.check).map((state): Given => [[control.alias, control.check, state], control.state === state]),
     ),
-    canary_cause: canaries.map((view) => [
-      [view.alias, view.check, causeOf(view), view.result?.stage ?? '', view.severity],
-      isFailing(view.severity) || undefined,
+    canary_cause: canaries.map((control) => [
+      [control.alias, control.check, causeOf(control), control.result?.stage ?? '', control.severity],
+      isFailing(control.severity) || undefined,
     ]),
-    canary_failing_awake_seconds: perCanary((view) => hundredths(view.failingAwakeSeconds)),
-    canary_failed_runs: perCanary((view) => view.failedRuns),
-    canary_last_success_timestamp_seconds: perCanary((view) => seconds(view.lastSuccessMs)),
-    canary_duration_seconds: perCanary((view) => view.durationSeconds),
+    canary_failing_awake_seconds: perCanary((control) => hundredths(control.failingAwakeSeconds)),
+    canary_failed_runs: perCanary((control) => control.failedRuns),
+    canary_last_success_timestamp_seconds: perCanary((control) => seconds(control.lastSuccessMs)),
+    canary_duration_seconds: perCanary((control) => control.durationSeconds),
     incident: INCIDENT_KINDS.map((kind) => [[kind], snapshot.incidents.some((incident) => incident.kind === kind)]),
     incident_last_opened_timestamp_seconds: INCIDENT_KINDS.map((kind) => [
       [kind],
@@ -93,7 +94,7 @@ function valuesOf(snapshot: Snapshot): Record<MetricName, Given[] | Value> {
     exporter_build_info: [[[manifest.version], 1]],
     exporter_interval_seconds: snapshot.config.unattended.interval_seconds,
     exporter_stale_after_seconds: snapshot.staleAfterSeconds,
-    exporter_loop_idle_awake_seconds: hundredths(snapshot.idleSeconds),
+    exporter_loop_idle_awake_seconds: hundredths(snapshot.secondsSinceCycle),
     exporter_record_created_timestamp_seconds: seconds(record.identity.created_ms),
     exporter_state_writable: snapshot.stateWritable,
     exporter_notifier_failing: snapshot.notifiers.map(({ name, failing = false }) => [[name], failing]),

@@ -5,7 +5,7 @@ import type { Config } from '../config/load.ts';
 import { defaultConfigFile } from '../config/paths.ts';
 import { isoTime } from '../model/time.ts';
 import type { RecordStore } from '../record/store.ts';
-import { waitingNotices } from './notify/waiting.ts';
+import { waitingNotices } from './notify/decide.ts';
 
 /** The name that `demo` gives its Mac, by which each output says that its gateway is not a real one. */
 export const SIMULATED_MAC = 'simulated-mac';
@@ -32,9 +32,14 @@ export function statusJson(now: Assessment, store: RecordStore): object {
     credentialed_run_due: now.due,
     incidents: now.incidents,
     notifiers: now.notifiers.map(({ name, failing = false, reason }) => {
-      return { name, failing, reason: failing ? reason : undefined, waiting: waitingNotices(store, name).rows.length };
+      return {
+        name,
+        failing,
+        reason: failing ? reason : undefined,
+        waiting: waitingNotices(store, name).rows.length,
+      };
     }),
-    checks: now.rows.map(
+    checks: now.controls.map(
       ({ check, alias, proof, state, severity, result, incident, outdated, sinceMs, lastSuccessMs }) => ({
         check: isCanary(check) ? `${check}_canary` : check,
         outcome: state,

@@ -1,17 +1,15 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt } from '../model/errors.ts';
 
-export type CommandResult =
-  { kind: 'exited'; code: number; output: string } | { kind: 'cannot_start' | 'timeout' | 'killed' };
+type CommandResult = { kind: 'exited'; code: number; output: string } | { kind: 'cannot_start' | 'timeout' | 'killed' };
 
 const OUTPUT_LIMIT = 16_384;
 const INHERITED = ['HOME', 'LOGNAME', 'PATH', 'SHELL', 'TMPDIR', 'USER'];
 
 export function environmentOf(names: string[]): Record<string, string> {
   return Object.fromEntries(
-    names.flatMap((name) => {
-      const value = process.env[name];
-      return value === undefined ? [] : [[name, value]];
-    }),
+    Object.entries(process.env as Record<string, string>).filter(([name]) => names.includes(name)),
   );
 }
 
@@ -26,6 +24,11 @@ interface Limits {
   env?: Record<string, string>;
   /** Text for stdin. Such a program's output is not read, so what it leaves running cannot hold up its end. */
   input?: string;
+}
+
+/** Tells whether the process group is still there. */
+export function signalGroup(group: number | undefined, signal: NodeJS.Signals | 0): boolean {
+  return Boolean(group && attempt(() => process.kill(-group, signal)));
 }
 
 /** Runs a program with no shell. `output` is the start of stdout and stderr together. */
@@ -46,11 +49,7 @@ export function runCommand([program = '', ...args]: string[], limits: Limits): P
       resolve(result);
     };
     const stop = (kind: 'timeout' | 'killed') => {
-      try {
-        if (child.pid) process.kill(-child.pid, 'SIGKILL');
-      } catch {
-        // The group has already ended.
-      }
+      signalGroup(child.pid, 'SIGKILL');
       child.stdout?.destroy();
       child.stderr?.destroy();
       finish({ kind });
@@ -67,3 +66,93 @@ export function runCommand([program = '', ...args]: string[], limits: Limits): P
     }
   }).catch(() => ({ kind: 'cannot_start' }));
 }
+
+const POLL_MS = 20;
+/** With SIGKILL, this keeps our own exit well inside the five seconds that launchd allows. */
+const SIGTERM_GRACE_MS = 500;
+
+interface Process {
+  pid: number;
+  parent: number;
+  group: number;
+}
+
+/** Leaves out zombies, which still take signals. Undefined if `ps` cannot be run. */
+function livingProcesses(): Process[] | undefined {
+  const { status, stdout } = spawnSync('ps', ['-A', '-o', 'pid,ppid,pgid,stat'], {
+    encoding: 'utf8',
+    timeout: 500,
+  });
+  if (status !== 0) return undefined;
+  const rows = [...stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]/gm)];
+  return rows.map(([, pid, parent, group]) => ({ pid: Number(pid), parent: Number(parent), group: Number(group) }));
+}
+
+/** The leader's group, and any that a descendant has started, as `timeout` and a shell with job control do. */
+function groupsUnder(leader: number): Set<number> {
+  const all = livingProcesses() ?? [];
+  const family = new Set(all.filter(({ group }) => group === leader));
+  for (const { pid } of family) for (const each of all) if (each.parent === pid) family.add(each);
+  return new Set([leader, ...[...family].map(({ group }) => group)]);
+}
+
+/** Closes the child's input, and gives the milliseconds that it may take to exit of its own accord. */
+type CloseInput = () => number;
+
+const unfinished = new Set<ProcessTree>();
+
+/** A child that was spawned `detached`, and all that it starts. It is ended at our exit, if not before. */
+export class ProcessTree {
+  readonly #leader: number;
+  readonly #closeInput: CloseInput;
+  readonly #steps = this.#shutDown();
+  #exiting = false;
+
+  constructor(leader: number, closeInput: CloseInput) {
+    this.#leader = leader;
+    this.#closeInput = closeInput;
+    unfinished.add(this);
+  }
+
+  /** Closes its input, and sends SIGTERM and then SIGKILL to what is left. Resolves once it is gone or killed. */
+  async end(): Promise<void> {
+    while (!this.#steps.next().done) await sleep(POLL_MS);
+  }
+
+  /** The same without the event loop, which no longer runs during an exit. */
+  endAtExit(): void {
+    this.#exiting = true;
+    while (!this.#steps.next().done) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, POLL_MS);
+  }
+
+  /** Yields wherever it has to wait. */
+  *#shutDown(): Generator<void> {
+    // Looked up first, because a child whose parent has exited can no longer be traced to us.
+    const groups = groupsUnder(this.#leader);
+    const inputGraceMs = this.#closeInput();
+    for (const [graceMs, signal] of [
+      [inputGraceMs, 'SIGTERM'],
+      [SIGTERM_GRACE_MS, 'SIGKILL'],
+    ] as const) {
+      const untilMs = performance.now() + graceMs;
+      while (groups.size > 0 && performance.now() < untilMs) {
+        yield;
+        this.#dropEnded(groups);
+      }
+      for (const group of groups) signalGroup(group, signal);
+    }
+    unfinished.delete(this);
+  }
+
+  #dropEnded(groups: Set<number>): void {
+    // During an exit Node no longer reaps our child, so only `ps` can tell that it has ended.
+    const living = this.#exiting ? livingProcesses() : undefined;
+    for (const group of groups) {
+      if (!(living?.some((each) => each.group === group) ?? signalGroup(group, 0))) groups.delete(group);
+    }
+  }
+}
+
+process.on('exit', () => {
+  for (const tree of unfinished) tree.endAtExit();
+});

@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { bareEnvironment, environmentOf, runCommand } from './command.ts';
+import { bareEnvironment, environmentOf, runCommand, signalGroup } from './command.ts';
 
 export type DesktopProgram = 'osascript' | 'notify-send';
 
@@ -105,9 +105,5 @@ export class Dialog {
 }
 
 function close({ pid, exitCode, signalCode }: ChildProcess): void {
-  try {
-    if (pid && exitCode === null && signalCode === null) process.kill(-pid, 'SIGTERM');
-  } catch {
-    // It has just ended.
-  }
+  if (exitCode === null && signalCode === null) signalGroup(pid, 'SIGTERM');
 }

@@ -1,5 +1,6 @@
-import { existsSync, type Stats, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { randomUUID } from 'node:crypto';
+import { existsSync, renameSync, rmSync, type Stats, statSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
 import { errorCode } from '../model/errors.ts';
 
 export type Look = Stats | 'gone' | 'unreadable';
@@ -17,6 +18,8 @@ export function stampOf(look: Look): string {
   return typeof look === 'string' ? look : [look.dev, look.ino, look.size, look.mtimeMs, look.ctimeMs].join();
 }
 
+export const stampAt = (path: string): string => stampOf(lookAt(path));
+
 /** Changes when another file takes the path, and not when the file is written. */
 export function identityOf(path: string): string | undefined {
   const look = lookAt(path);
@@ -33,3 +36,23 @@ export function foreignOwner(file: string): { path: string; owner: string } | un
 }
 
 export const TAKE_BACK = 'If a command under sudo left it, take it back with `sudo chown -R "$USER"`.';
+
+/** In one step, so that no reader sees half of it, the mode holds, and a full disk leaves the old file whole. */
+export function replaceFile(path: string, text: string, mode: number): void {
+  const draft = join(dirname(path), `.${randomUUID()}`);
+  try {
+    writeFileSync(draft, text, { mode, flag: 'wx' });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+/** Where a program is, given as a path or as a name on PATH. */
+export function locate(program: string): string | undefined {
+  if (program.includes('/')) return existsSync(program) ? program : undefined;
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => join(folder, program))
+    .find(existsSync);
+}

@@ -1,12 +1,12 @@
 import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { UsageError } from '../model/errors.ts';
-import { identityOf, lookAt, stampOf } from '../platform/files.ts';
+import { attempt, UsageError } from '../model/errors.ts';
+import { identityOf, lookAt, stampAt, stampOf } from '../platform/files.ts';
 import { touch } from './folder.ts';
 import { readFormat1 } from './format-1.ts';
 import { dropFormat2, isFormat2, type OldRecord, readFormat2, rowsOfOld } from './format-2.ts';
 import type { Row } from './rows.ts';
-import { busy, corruption, faultOf, Sqlite } from './sqlite.ts';
+import { busy, corruption, Sqlite, sqliteFault } from './sqlite.ts';
 import {
   createTables,
   newestStamp,
@@ -54,8 +54,7 @@ export class RecordFile {
   readonly #marker: string;
   readonly #busyMs: number;
   #open?: { db: Sqlite; identity: string | undefined; version?: number };
-  #rescued?: Sqlite;
-  #isOlderFormat = false;
+  #rescued?: { db: Sqlite; source: 'older format' | 'rescue' };
   #historyDamaged = false;
 
   constructor(folder: string, busyMs: number) {
@@ -66,7 +65,7 @@ export class RecordFile {
   }
 
   get db(): Sqlite | undefined {
-    return this.format === RECORD_FORMAT ? this.#open?.db : this.#rescued;
+    return this.format === RECORD_FORMAT ? this.#open?.db : this.#rescued?.db;
   }
 
   get needsWrite(): boolean {
@@ -81,21 +80,21 @@ export class RecordFile {
 
   /** Returns nothing while nobody else has touched the file. It creates nothing. */
   read(): Contents | undefined {
-    if (this.stamp === stampOf(lookAt(this.path)) && !this.#othersWrote()) return undefined;
+    if (this.stamp === stampAt(this.path) && !this.#othersWrote()) return undefined;
     this.stamp = '';
     // The marker is written after the record, so it must be read before it.
     const marker = existsSync(this.#marker) ? Number(readFileSync(this.#marker, 'utf8')) || 0 : undefined;
     const look = lookAt(this.path);
     const wasSound = this.format === RECORD_FORMAT && !this.#historyDamaged;
     // The release that wrote it may have written again.
-    if (this.#isOlderFormat) this.#dropRescued();
+    if (this.#rescued?.source === 'older format') this.#dropRescued();
     const db = this.#connect();
     let found: Found;
     try {
       if (typeof look !== 'string' && !look.isFile()) throw corruption();
       found = db?.transaction('DEFERRED', () => this.#load(db)) ?? { format: 0, lost: [] };
     } catch (error) {
-      if (faultOf(error) !== 'corrupt') throw error;
+      if (sqliteFault(error) !== 'corrupt') throw error;
       found = { format: 'damaged', lost: EVERYTHING };
     }
     if (found.format === 0) found.lost = marker === undefined ? this.#rescueOld(readFormat1(this.#folder)) : EVERYTHING;
@@ -104,8 +103,8 @@ export class RecordFile {
     if (db && found.format === 'damaged') this.#salvage(db);
 
     [this.stamp, this.format, this.#historyDamaged] = [stampOf(look), found.format, false];
-    const standing = found.standing ?? (this.#rescued ? readStanding(this.#rescued) : []);
-    const source = found.standing ? 'file' : this.#isOlderFormat ? 'older format' : 'rescue';
+    const standing = found.standing ?? (this.#rescued ? readStanding(this.#rescued.db) : []);
+    const source = found.standing ? 'file' : (this.#rescued?.source ?? 'rescue');
     return { standing, source, lost: found.lost, findingStamp: marker ?? 0, newestStamp: found.newestStamp ?? 0 };
   }
 
@@ -120,7 +119,7 @@ export class RecordFile {
       if (useReserve) db.run('DELETE FROM reserve');
       else if (!db.get('SELECT 1 FROM reserve'))
         db.run(`INSERT INTO reserve VALUES (zeroblob(${RESERVE_BYTES.record}))`);
-      if (this.#rescued) putRows(db, readableRows(this.#rescued));
+      if (this.#rescued) putRows(db, readableRows(this.#rescued.db));
       putRows(db, rows);
       then?.(db);
     };
@@ -131,13 +130,13 @@ export class RecordFile {
     }
     if (!(this.format === 'damaged' ? this.#replace(fill) : this.#update(fill))) return 'changed';
     this.#dropRescued();
-    [this.stamp, this.format] = [stampOf(lookAt(this.path)), RECORD_FORMAT];
+    [this.stamp, this.format] = [stampAt(this.path), RECORD_FORMAT];
     return 'stored';
   }
 
   /** Call after a write, and for an incident that could not be written. What fails here is tried again after the next. */
   mark(findingStamp: number): void {
-    try {
+    attempt(() => {
       // In place and of one length, so that it needs no new space.
       const exists = statSync(this.#marker, { throwIfNoEntry: false })?.size;
       if (findingStamp || !exists)
@@ -145,9 +144,7 @@ export class RecordFile {
       const journal = `${this.path}-journal`;
       const missing = RESERVE_BYTES.journal - statSync(journal).size;
       if (missing > 0) appendFileSync(journal, Buffer.alloc(missing));
-    } catch {
-      // The write's own outcome is what counts.
-    }
+    });
   }
 
   close(): void {
@@ -157,8 +154,8 @@ export class RecordFile {
   }
 
   #dropRescued(): void {
-    this.#rescued?.close();
-    [this.#rescued, this.#isOlderFormat] = [undefined, false];
+    this.#rescued?.db.close();
+    this.#rescued = undefined;
   }
 
   #update(fill: (db: Sqlite) => void): boolean {
@@ -166,9 +163,9 @@ export class RecordFile {
     const db = this.#open?.db ?? this.#connect();
     if (!db) return false;
     return writing(db, () => {
-      if (formatOf(db) !== this.format || (this.format !== 0 && this.#othersWrote())) return false;
+      if (formatVersion(db) !== this.format || (this.format !== 0 && this.#othersWrote())) return false;
       fill(db);
-      if (this.#open) this.#open.version = versionOf(db);
+      if (this.#open) this.#open.version = dataVersion(db);
       return true;
     });
   }
@@ -180,7 +177,7 @@ export class RecordFile {
     const db = new Sqlite(next, 0);
     try {
       writing(db, () => fill(db));
-      if (this.stamp !== stampOf(lookAt(this.path))) return false;
+      if (this.stamp !== stampAt(this.path)) return false;
       for (const suffix of ['-journal', '']) {
         if (existsSync(this.path + suffix)) renameSync(this.path + suffix, aside + suffix);
         renameSync(next + suffix, this.path + suffix);
@@ -190,12 +187,12 @@ export class RecordFile {
       for (const suffix of ['-journal', '']) rmSync(next + suffix, { force: true });
     }
     const sound = this.#connect();
-    if (this.#open) this.#open.version = sound && versionOf(sound);
+    if (this.#open) this.#open.version = sound && dataVersion(sound);
     return true;
   }
 
   #othersWrote(): boolean {
-    return this.#open?.version !== undefined && this.#open.version !== versionOf(this.#open.db);
+    return this.#open?.version !== undefined && this.#open.version !== dataVersion(this.#open.db);
   }
 
   /** Always anew, since SQLite keeps pages of a file that is overwritten, and the mode that it found at first. */
@@ -210,7 +207,7 @@ export class RecordFile {
   }
 
   #load(db: Sqlite): Found {
-    const format = formatOf(db);
+    const format = formatVersion(db);
     if (format > RECORD_FORMAT && format <= HIGHEST_FORMAT)
       throw new UsageError(`${this.path} was written by a newer release; upgrade this one`);
     let found: Found = { format, lost: [] };
@@ -225,7 +222,7 @@ export class RecordFile {
     } else if (format !== 0 || db.get('SELECT 1 FROM sqlite_schema')) {
       throw corruption();
     }
-    if (this.#open && found.format !== 'damaged') this.#open.version = versionOf(db);
+    if (this.#open && found.format !== 'damaged') this.#open.version = dataVersion(db);
     return found;
   }
 
@@ -241,16 +238,14 @@ export class RecordFile {
   }
 
   #rescueOld(old: OldRecord | undefined): string[] {
-    if (!old) return [];
-    this.#rescue(rowsOfOld(old));
-    this.#isOlderFormat = true;
-    return old.lost;
+    if (old) this.#rescue(rowsOfOld(old), 'older format');
+    return old?.lost ?? [];
   }
 
-  #rescue(rows: Iterable<Packed>): void {
-    const db = this.#rescued ?? new Sqlite('', 0);
+  #rescue(rows: Iterable<Packed>, source = this.#rescued?.source ?? 'rescue'): void {
+    const db = this.#rescued?.db ?? new Sqlite('', 0);
     if (!this.#rescued) createTables(db);
-    this.#rescued = db;
+    this.#rescued = { db, source };
     db.transaction('DEFERRED', () => putRows(db, rows));
   }
 }
@@ -266,10 +261,10 @@ function writing<T>(db: Sqlite, work: () => T): T {
   return db.transaction('IMMEDIATE', work);
 }
 
-function formatOf(db: Sqlite): number {
+function formatVersion(db: Sqlite): number {
   return db.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
 }
 
-function versionOf(db: Sqlite): number | undefined {
+function dataVersion(db: Sqlite): number | undefined {
   return db.get<{ data_version: number }>('PRAGMA data_version')?.data_version;
 }

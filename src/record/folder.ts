@@ -1,6 +1,8 @@
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describeError, errorCode, UsageError } from '../model/errors.ts';
+import { identityOf } from '../platform/files.ts';
+import { Sqlite, sqliteFault } from './sqlite.ts';
 
 /** Node's recursive mkdir never returns below a folder that reports ENOENT for every new name, as /proc does. */
 function makeFolder(path: string): void {
@@ -30,4 +32,35 @@ export function touch(path: string): void {
   if (existsSync(path)) return;
   makeFolder(dirname(path));
   appendFileSync(path, '', { mode: 0o600 });
+}
+
+/** Keeps a second `serve` off a state folder, or a second process off a job in it. It is a lock on an empty database, which ends when its process does. */
+export class ServeLock {
+  readonly #path: string;
+  #lock?: { db: Sqlite; identity: string | undefined };
+
+  constructor(folder: string, name = 'serve.lock') {
+    this.#path = join(folder, name);
+  }
+
+  /** Takes the lock, and again if its file was deleted. False only if another process has it: a full disk stops nothing. */
+  keep(): boolean {
+    if (this.#lock && this.#lock.identity === identityOf(this.#path)) return true;
+    this.release();
+    try {
+      touch(this.#path);
+      const db = new Sqlite(this.#path, 0);
+      this.#lock = { db, identity: identityOf(this.#path) };
+      db.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
+      return true;
+    } catch (error) {
+      this.release();
+      return sqliteFault(error) !== 'busy';
+    }
+  }
+
+  release(): void {
+    this.#lock?.db.close();
+    this.#lock = undefined;
+  }
 }

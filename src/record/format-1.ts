@@ -3,12 +3,10 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { describeError, errorCode, UsageError } from '../model/errors.ts';
-import { incidentSchema } from '../model/incident.ts';
-import type { Reading } from '../model/record.ts';
-import { reportSchema } from '../model/report.ts';
-import { isCanaryResult, resultSchema } from '../model/result.ts';
+import { incidentSchema } from '../model/events.ts';
+import { type Reading, witnessSchema } from '../model/record.ts';
+import { isCanaryResult, reportSchema, resultSchema } from '../model/result.ts';
 import { isFailing, SEVERITY_CLASSES } from '../model/states.ts';
-import { witnessSchema } from '../model/witness.ts';
 import type { OldRecord } from './format-2.ts';
 
 // Release 0.1.0 kept its state in JSON files. They are only read, and so stay as a backup.

@@ -1,11 +1,9 @@
 import { hash } from 'node:crypto';
 import { inflateRawSync } from 'node:zlib';
-import type { HistoryEvent } from '../model/events.ts';
-import type { Incident } from '../model/incident.ts';
+import type { HistoryEvent, Incident } from '../model/events.ts';
 import { type Announced, alertKey, type LocalAlert, type Notice, type NotifierName } from '../model/notices.ts';
 import type { Baseline, Conditions, ControlState, Latest, Pin, Reading, RecordState } from '../model/record.ts';
-import type { Report } from '../model/report.ts';
-import { receiptDigest, receiptOf } from '../model/result.ts';
+import { type Report, receiptDigest, receiptOf } from '../model/result.ts';
 import { isFailing, type SeverityClass } from '../model/states.ts';
 import { HOUR_MS } from '../model/time.ts';
 import * as rows from './rows.ts';

@@ -1,8 +1,6 @@
-import { EVENT_TYPES, type HistoryEvent, REVIEW_EVENTS, type ReviewEvent } from '../model/events.ts';
-import type { Incident } from '../model/incident.ts';
+import { EVENT_TYPES, type HistoryEvent, type Incident, REVIEW_EVENTS, type ReviewEvent } from '../model/events.ts';
 import type { RecordState, TimelineSegment } from '../model/record.ts';
-import type { Lane, Report } from '../model/report.ts';
-import { receiptDigest } from '../model/result.ts';
+import { type Lane, type Report, receiptDigest } from '../model/result.ts';
 import type { SeverityClass } from '../model/states.ts';
 import type { Bodies, Kind, Row } from './rows.ts';
 
@@ -23,7 +21,7 @@ export interface RunFilter extends Period {
 }
 
 /** What `History` needs of the store. */
-interface Source {
+interface RowReader {
   unsaved: ReadonlyMap<string, Row>;
   read(): RecordState;
   select(clauses: string, ...values: (string | number)[]): Row[];
@@ -31,9 +29,9 @@ interface Source {
 
 /** The past, read-only, including rows that could not be stored yet. Without times, a query takes all that is kept. */
 export class History {
-  readonly #source: Source;
+  readonly #source: RowReader;
 
-  constructor(source: Source) {
+  constructor(source: RowReader) {
     this.#source = source;
   }
 

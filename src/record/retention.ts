@@ -2,7 +2,7 @@ import { EVENT_TYPES } from '../model/events.ts';
 import type { RecordState } from '../model/record.ts';
 import { DAY_MS, HOUR_MS } from '../model/time.ts';
 import { type Kind, latestRow, type NewRow, type Row, routeRow } from './rows.ts';
-import { faultOf, type Sqlite } from './sqlite.ts';
+import { type Sqlite, sqliteFault } from './sqlite.ts';
 import type { RecordStore } from './store.ts';
 
 const EVERY_MS = 6 * HOUR_MS;
@@ -64,7 +64,7 @@ export class Upkeep {
       this.#verifiedFrom = rows[VERIFIED_AT_ONCE - 1]?.stamp ?? Number.MAX_SAFE_INTEGER;
       this.#prune(keepDays, nowMs);
     } catch (error) {
-      if (!faultOf(error)) throw error;
+      if (!sqliteFault(error)) throw error;
     }
   }
 

@@ -1,13 +1,25 @@
 import { hash } from 'node:crypto';
-import { ACCEPT } from '../model/cause.ts';
-import type { EventDetails, EventType, HistoryEvent } from '../model/events.ts';
-import type { Incident } from '../model/incident.ts';
-import { RECORD_DAMAGED } from '../model/incident.ts';
+import {
+  type EventDetails,
+  type EventType,
+  type HistoryEvent,
+  type Incident,
+  RECORD_DAMAGED,
+} from '../model/events.ts';
 import type { Notice, NotifierName } from '../model/notices.ts';
-import type { Latest, Pin, Reading, RecordState, RouteStatus, TimelineSegment, Witnessed } from '../model/record.ts';
-import type { Report } from '../model/report.ts';
+import type {
+  Latest,
+  Pin,
+  Reading,
+  RecordState,
+  RouteStatus,
+  TimelineSegment,
+  Witness,
+  Witnessed,
+} from '../model/record.ts';
+import type { Report } from '../model/result.ts';
+import { ACCEPT } from '../model/states.ts';
 import { isoTime } from '../model/time.ts';
-import type { Witness } from '../model/witness.ts';
 
 /** What each kind of row holds. */
 export type Bodies = { [Type in EventType]: Extract<HistoryEvent, { type: Type }> } & {

@@ -15,14 +15,14 @@ export class Sqlite {
     this.#db = new DatabaseSync(path, { timeout: busyMs, defensive: false });
   }
 
-  all<Row>(sql: string, ...values: Value[]): Row[] {
+  all<Columns>(sql: string, ...values: Value[]): Columns[] {
     const statement = this.#statements.get(sql) ?? this.#db.prepare(sql);
     this.#statements.set(sql, statement);
-    return statement.all(...values) as Row[];
+    return statement.all(...values) as Columns[];
   }
 
-  get<Row>(sql: string, ...values: Value[]): Row | undefined {
-    return this.all<Row>(sql, ...values)[0];
+  get<Columns>(sql: string, ...values: Value[]): Columns | undefined {
+    return this.all<Columns>(sql, ...values)[0];
   }
 
   run(sql: string, ...values: Value[]): void {
@@ -50,10 +50,10 @@ export class Sqlite {
   }
 
   /** A table's rows, around any damage. One at a time, since a query that meets a bad page returns none. */
-  *readable<Row>(table: string): Generator<Row & { row_id: number }> {
+  *readable<Columns>(table: string): Generator<Columns & { row_id: number }> {
     const beyond = (rowId: number, direction: '>' | '<') => {
       const sql = `SELECT rowid AS row_id, * FROM ${table} WHERE rowid ${direction} ? ORDER BY rowid ${direction === '>' ? 'ASC' : 'DESC'} LIMIT 1`;
-      const row = this.#getUnlessDamaged<Row & { row_id: number }>(sql, rowId);
+      const row = this.#getUnlessDamaged<Columns & { row_id: number }>(sql, rowId);
       // A damaged tree can lead back to a row that was read before.
       return row && (direction === '>' ? row.row_id > rowId : row.row_id < rowId) ? row : undefined;
     };
@@ -66,11 +66,11 @@ export class Sqlite {
     }
   }
 
-  #getUnlessDamaged<Row>(sql: string, value: Value): Row | undefined {
+  #getUnlessDamaged<Columns>(sql: string, value: Value): Columns | undefined {
     try {
-      return this.get<Row>(sql, value);
+      return this.get<Columns>(sql, value);
     } catch (error) {
-      if (faultOf(error) !== 'corrupt') throw error;
+      if (sqliteFault(error) !== 'corrupt') throw error;
       return undefined;
     }
   }
@@ -89,7 +89,7 @@ const FAULTS = {
   },
   full: { pattern: /disk is full/, words: 'the disk is full' },
 };
-type Fault = keyof typeof FAULTS;
+type SqliteFault = keyof typeof FAULTS;
 
 function sqliteMessage(error: unknown): string | undefined {
   // The second code is the driver's, for a number that only damage can have made too large.
@@ -97,8 +97,8 @@ function sqliteMessage(error: unknown): string | undefined {
   return ours && error instanceof Error ? error.message : undefined;
 }
 
-export function faultOf(error: unknown): Fault | undefined {
-  return (Object.keys(FAULTS) as Fault[]).find((fault) => FAULTS[fault].pattern.test(sqliteMessage(error) ?? ''));
+export function sqliteFault(error: unknown): SqliteFault | undefined {
+  return (Object.keys(FAULTS) as SqliteFault[]).find((fault) => FAULTS[fault].pattern.test(sqliteMessage(error) ?? ''));
 }
 
 /** For damage that we find ourselves, and that SQLite would call corruption. */
@@ -115,6 +115,6 @@ export function busy(): Error {
 export function describeStoreFault(error: unknown): string {
   if (error instanceof UsageError) return error.message;
   if (sqliteMessage(error) === undefined) return describeError(error);
-  const fault = faultOf(error);
+  const fault = sqliteFault(error);
   return fault ? FAULTS[fault].words : 'SQLite cannot use the file; check its owner and mode, and the free disk space';
 }

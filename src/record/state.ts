@@ -1,4 +1,4 @@
-import type { Incident } from '../model/incident.ts';
+import type { Incident } from '../model/events.ts';
 import { findPin, type Latest, type Pin, type RecordState } from '../model/record.ts';
 import type { Kind, Row } from './rows.ts';
 
@@ -29,7 +29,7 @@ function pinsFrom(rows: Row<'pin'>[]): Pin[] {
 }
 
 /** Reads the present from the standing rows. `identity` serves until there is a row for it. */
-export function stateOf(standing: ReadonlyMap<string, Row>, identity: RecordState['identity']): RecordState {
+export function presentOf(standing: ReadonlyMap<string, Row>, identity: RecordState['identity']): RecordState {
   const rows = [...standing.values()].sort((a, b) => a.stamp - b.stamp);
   const all = <K extends Kind>(kind: K) => rows.filter((row) => row.kind === kind) as unknown as Row<K>[];
   const one = <K extends Kind>(kind: K, name: string) => (standing.get(`${kind} ${name}`) as Row<K> | undefined)?.body;
@@ -47,7 +47,7 @@ export function stateOf(standing: ReadonlyMap<string, Row>, identity: RecordStat
     return { ...incident, ...one('recurrence', incident.id), ...review };
   });
 
-  incidents.sort((a, b) => a.time.localeCompare(b.time));
+  incidents.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
 
   // A record that was begun because an earlier one had been deleted gives way to that one, once its rows are back.
   const first = all('identity')[0]?.body ?? identity;

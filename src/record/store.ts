@@ -4,8 +4,8 @@ import type { RecordState } from '../model/record.ts';
 import { type Contents, EVERYTHING, RecordFile } from './file.ts';
 import { History } from './history.ts';
 import { eventRow, isStanding, latestRow, lossRows, MEASURED, type NewRow, type Row } from './rows.ts';
-import { describeStoreFault, faultOf, type Sqlite } from './sqlite.ts';
-import { stateOf } from './state.ts';
+import { describeStoreFault, type Sqlite, sqliteFault } from './sqlite.ts';
+import { presentOf } from './state.ts';
 import { findRow, type Packed, pack, unpack } from './tables.ts';
 
 /** A backup may keep the file busy for a while, and that is no failure. */
@@ -67,7 +67,7 @@ export class RecordStore {
         this.#refresh();
       } catch (error) {
         if (error instanceof UsageError) throw error;
-        if (faultOf(error) === 'busy' && waitedMs < OPEN_WAIT_MS) continue;
+        if (sqliteFault(error) === 'busy' && waitedMs < OPEN_WAIT_MS) continue;
         throw new UsageError(`cannot read ${this.file.path}: ${describeStoreFault(error)}`);
       }
     }
@@ -120,7 +120,7 @@ export class RecordStore {
     try {
       return query();
     } catch (error) {
-      if (faultOf(error) !== 'corrupt') throw error;
+      if (sqliteFault(error) !== 'corrupt') throw error;
       this.file.noteDamage();
       this.#refresh();
       return query();
@@ -139,7 +139,7 @@ export class RecordStore {
         this.#remembered.lastRowId = row.row_id;
       }
     } catch (error) {
-      if (faultOf(error) === 'corrupt') this.file.noteDamage();
+      if (sqliteFault(error) === 'corrupt') this.file.noteDamage();
     }
     for (const id of rows.keys()) if (rows.size > REMEMBERED) rows.delete(id);
   }
@@ -149,7 +149,7 @@ export class RecordStore {
   }
 
   #present(): RecordState {
-    this.#state ??= stateOf(this.#standing, this.#newIdentity);
+    this.#state ??= presentOf(this.#standing, this.#newIdentity);
     return this.#state;
   }
 
@@ -257,7 +257,7 @@ export class RecordStore {
       }
       return 'stored';
     } catch (error) {
-      const fault = faultOf(error);
+      const fault = sqliteFault(error);
       if (fault === 'corrupt') {
         this.file.noteDamage();
         return 'changed';

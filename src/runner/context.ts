@@ -1,14 +1,13 @@
 import type { Tools } from '../checks/check.ts';
 import type { Config } from '../config/load.ts';
+import { callAnonymously } from '../delivery/anonymous.ts';
 import { createGateway } from '../gateway/client.ts';
-import { gatewayEnvironment, journalPath, watchBinary } from '../gateway/install.ts';
+import { askSecondOpinion, journalPath, watchBinary } from '../gateway/install.ts';
 import { CheckpointFile } from '../gateway/journal/checkpoint.ts';
 import { Journal } from '../gateway/journal/journal.ts';
-import { askSecondOpinion } from '../gateway/journal/second-opinion.ts';
 import { receiptDigest, receiptOf } from '../model/result.ts';
 import { createAppHost } from '../platform/app.ts';
-import { HostClock } from '../platform/clock.ts';
-import type { System } from '../platform/system.ts';
+import { HostClock, type System } from '../platform/clock.ts';
 import type { RecordStore } from '../record/store.ts';
 
 /** What lasts as long as the process. */
@@ -33,7 +32,6 @@ export function createContext(config: Config, runtime: Runtime, signal: AbortSig
   const { sp, home, app_name, timeout_seconds } = config.gateway;
   const timeoutMs = timeout_seconds * 1000;
   const { command } = config.audit;
-  const commandLimits = { timeoutMs: config.audit.timeout_seconds * 1000, signal, env: gatewayEnvironment(home) };
   const backoffSeconds = Math.min(config.unattended.interval_seconds, 30);
   return {
     ...runtime,
@@ -43,7 +41,8 @@ export function createContext(config: Config, runtime: Runtime, signal: AbortSig
     gateway: createGateway({ sp, home, timeoutMs, backoffSeconds, uptime: runtime.system.uptime, signal }),
     journal: new Journal(journalPath(home), runtime.system, signal),
     checkpoint: new CheckpointFile(config.gateway.checkpoint, signal),
-    secondOpinion: async () => command && askSecondOpinion(command, commandLimits),
+    callAnonymously: (canary, runId) => callAnonymously(canary, config, signal, runId),
+    secondOpinion: async () => command && askSecondOpinion(command, config, signal),
     readRecord: () => runtime.store.read(),
     receiptsLike({ evidence = {}, receiptDigest: whole }) {
       const id = receiptOf(evidence);

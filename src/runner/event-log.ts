@@ -1,8 +1,7 @@
 import { CHECKS, isCredentialed } from '../checks/registry.ts';
+import type { Log } from '../model/errors.ts';
 import { EVENT_TYPES, type HistoryEvent } from '../model/events.ts';
-import type { Log } from '../model/log.ts';
-import { stateIn } from '../model/report.ts';
-import { checkOf } from '../model/result.ts';
+import { checkOf, stateIn } from '../model/result.ts';
 import { isFailing } from '../model/states.ts';
 import type { RecordStore } from '../record/store.ts';
 

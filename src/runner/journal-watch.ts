@@ -1,5 +1,6 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { journalPath } from '../gateway/install.ts';
+import { attempt } from '../model/errors.ts';
 import { findReading } from '../model/record.ts';
 import { type Look, lookAt, stampOf } from '../platform/files.ts';
 import type { RunOptions } from './run.ts';
@@ -31,7 +32,7 @@ export class JournalWatch {
   #suspect = false;
   #verifying = false;
   /** The last row that was there, so that a cut shows even among rows that no cycle has witnessed yet. */
-  #seen: RunOptions['seen'];
+  #lastRow: RunOptions['lastRow'];
   #allowance = { left: PASS_ALLOWANCE, countedAt: 0 };
 
   constructor(runner: Runner, onVerified: () => void) {
@@ -65,11 +66,8 @@ export class JournalWatch {
       }, AFTER_WRITE_MS);
     };
     if (typeof this.#last === 'string' || !this.#last.isFile()) return;
-    try {
-      this.#watcher = watch(this.#path, { persistent: false }, lookSoon).on('error', () => {});
-    } catch {
-      // The file has just gone, or the system has no watch to spare. The polls still see it.
-    }
+    // The file may just have gone, or the system have no watch to spare. The polls still see it.
+    this.#watcher = attempt(() => watch(this.#path, { persistent: false }, lookSoon).on('error', () => {}));
   }
 
   #look(): void {
@@ -88,7 +86,7 @@ export class JournalWatch {
     this.#grown = false;
     const baselineId = store.read().baseline.id;
     const highestRow = await journal.head();
-    if (highestRow !== undefined && !this.#suspect && !this.#verifying) this.#seen = { baselineId, highestRow };
+    if (highestRow !== undefined && !this.#suspect && !this.#verifying) this.#lastRow = { baselineId, highestRow };
   }
 
   #mayPass(): boolean {
@@ -101,11 +99,11 @@ export class JournalWatch {
 
   async #verify(): Promise<void> {
     const { journal, store } = this.runner.context;
-    const seen = this.#seen;
-    [this.#suspect, this.#verifying, this.#seen] = [false, true, undefined];
+    const lastRow = this.#lastRow;
+    [this.#suspect, this.#verifying, this.#lastRow] = [false, true, undefined];
     // To a pass, a journal that has also grown since the last one would look merely grown.
     if (findReading(store.read(), 'audit')?.result?.severity_class !== 'security') journal.forget();
-    await this.runner.runJournal({ startedBy: 'command', seen }).catch((error) => this.runner.onError(error));
+    await this.runner.runJournal({ startedBy: 'command', lastRow }).catch((error) => this.runner.onError(error));
     this.#verifying = false;
     this.#onVerified();
   }

@@ -5,9 +5,9 @@ import { staleAfterSeconds } from '../assess/conditions.ts';
 import { countTime, isNews, uncountedSeconds } from '../assess/time.ts';
 import { actionsOf, type CheckName } from '../checks/registry.ts';
 import type { Config } from '../config/load.ts';
-import type { Log } from '../model/log.ts';
+import type { Log } from '../model/errors.ts';
 import type { RecordState } from '../model/record.ts';
-import { stateIn } from '../model/report.ts';
+import { stateIn } from '../model/result.ts';
 import type { HostTime } from '../platform/clock.ts';
 import { Upkeep } from '../record/retention.ts';
 import { latestRow, segmentRow } from '../record/rows.ts';
@@ -56,7 +56,7 @@ export class Resident {
   #current: { runner: Runner; abort: AbortController };
   #reload: { successful: boolean; lastSuccessMs: number };
   /** The awake second at which the last cycle ended or, during a scheduled run, by which that must end. */
-  #idleFrom = 0;
+  #cycleEndedAt = 0;
   #lastTicked?: RecordState;
 
   constructor(config: Config, options: ResidentOptions) {
@@ -94,7 +94,7 @@ export class Resident {
       uncountedSeconds: uncountedSeconds(record.time, this.#process, time),
     };
     const health = {
-      idleSeconds: Math.max(0, time.awakeSeconds - this.#idleFrom),
+      secondsSinceCycle: Math.max(0, time.awakeSeconds - this.#cycleEndedAt),
       stateWritable: store.failure === undefined,
       reloadSuccessful: this.#reload.successful,
     };
@@ -147,7 +147,7 @@ export class Resident {
     const { store, clock } = this.#options.runtime;
     try {
       const report = await runner.run({ lane: 'unattended', startedBy: 'cycle' });
-      this.#idleFrom = clock.read().awakeSeconds;
+      this.#cycleEndedAt = clock.read().awakeSeconds;
       this.tick(true);
       store.remember();
       this.#upkeep.run(this.config.history.keep_days, clock.read().nowMs);
@@ -182,7 +182,7 @@ export class Resident {
     runtime.store.save();
     // Waiting for a person to answer a card is no stuck loop.
     const { config } = runner.context;
-    this.#idleFrom +=
+    this.#cycleEndedAt +=
       actionsOf(config).length * (LONGEST_ACTION_SECONDS + config.credentialed.approval_timeout_seconds);
     await runner.runToEnd({
       lane: 'credentialed',
@@ -191,7 +191,7 @@ export class Resident {
       onApproval: (check, _, waitSeconds) =>
         log.info({ check, wait_seconds: waitSeconds }, 'waiting for approval in the app, if it asks'),
     });
-    this.#idleFrom = runtime.clock.read().awakeSeconds;
+    this.#cycleEndedAt = runtime.clock.read().awakeSeconds;
     this.tick(true);
   }
 }

@@ -1,16 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { reviewNeeded, type TargetReview } from '../assess/conditions.ts';
-import { verifyCheckpoint } from '../checks/audit/checkpoint.ts';
-import { isSound, judgeAudit } from '../checks/audit/judge.ts';
+import { isSound, judgeAudit, verifyCheckpoint } from '../checks/audit/judge.ts';
 import { actionsOf, isCredentialed } from '../checks/registry.ts';
 import { toResult } from '../checks/results.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
-import { type Incident, RECORD_DAMAGED } from '../model/incident.ts';
-import { findReading, type Reading, type RecordState, type SeenCheckpoint, type Target } from '../model/record.ts';
-import { resultsIn } from '../model/report.ts';
-import type { Result } from '../model/result.ts';
+import { type Incident, RECORD_DAMAGED } from '../model/events.ts';
+import {
+  findReading,
+  type KnownCheckpoint,
+  type Reading,
+  type RecordState,
+  type Target,
+  type Witness,
+} from '../model/record.ts';
+import { type Result, resultsIn } from '../model/result.ts';
 import { isoTime } from '../model/time.ts';
-import type { Witness } from '../model/witness.ts';
 import { eventRow, latestRow, type NewRow, pinRow, readingRow, witnessRows } from '../record/rows.ts';
 import type { Context } from './context.ts';
 import { Runner } from './runner.ts';
@@ -19,7 +23,7 @@ export type JournalReview =
   /** It matches its witness, or has never had one. */
   | { kind: 'unchanged' }
   /** Sound in itself, to be trusted as it is now. No witness means that there is no row to trust. */
-  | { kind: 'new_baseline'; witness?: Witness; checkpoint?: SeenCheckpoint; why: string }
+  | { kind: 'new_baseline'; witness?: Witness; checkpoint?: KnownCheckpoint; why: string }
   | { kind: 'refused'; result: Result };
 
 export type TargetChange = TargetReview & { target: Target };
@@ -38,10 +42,12 @@ interface ReviewOptions {
 }
 
 /** A checkpoint that disagrees with a journal that a person trusts is set aside, until the gateway writes the next. */
-async function checkpointFor(context: Context, witness: Witness | undefined): Promise<SeenCheckpoint | undefined> {
+async function checkpointFor(context: Context, witness: Witness | undefined): Promise<KnownCheckpoint | undefined> {
   const reading = await context.checkpoint.read();
-  const { seen } = await verifyCheckpoint(context, reading, undefined, witness);
-  return seen ?? (reading.digest ? { digest: reading.digest, path_digest: context.checkpoint.pathDigest } : undefined);
+  const { trusted } = await verifyCheckpoint(context, reading, undefined, witness);
+  return (
+    trusted ?? (reading.digest ? { digest: reading.digest, path_digest: context.checkpoint.pathDigest } : undefined)
+  );
 }
 
 async function reviewJournal(context: Context, { onProgress, newBaseline }: ReviewOptions): Promise<JournalReview> {

@@ -2,8 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { proofOf } from '../assess/proof.ts';
 import type { JournalPass, Learned } from '../checks/check.ts';
 import { isCredentialed } from '../checks/registry.ts';
-import type { Cause } from '../model/cause.ts';
-import type { Incident } from '../model/incident.ts';
+import { type Incident, withIncidents } from '../model/events.ts';
 import {
   type Baseline,
   type Conditions,
@@ -13,9 +12,8 @@ import {
   type RecordState,
   type Target,
 } from '../model/record.ts';
-import { type Report, wasNotApproved, withIncidents } from '../model/report.ts';
-import { checkOf, type Result, receiptDigest, receiptOf } from '../model/result.ts';
-import { isFailing } from '../model/states.ts';
+import { checkOf, type Report, type Result, receiptDigest, receiptOf, wasNotApproved } from '../model/result.ts';
+import { type Cause, isFailing } from '../model/states.ts';
 import { isoTime } from '../model/time.ts';
 import * as rows from '../record/rows.ts';
 

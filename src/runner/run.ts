@@ -16,6 +16,7 @@ import {
 import { buildReport, toResult } from '../checks/results.ts';
 import { isTraced } from '../config/otlp-destinations.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
+import { withIncidents } from '../model/events.ts';
 import {
   findReading,
   type GatewayVersion,
@@ -24,8 +25,7 @@ import {
   resultKey,
   type Target,
 } from '../model/record.ts';
-import { type Lane, type Report, type RunHeader, withIncidents } from '../model/report.ts';
-import type { Result } from '../model/result.ts';
+import type { Lane, Report, Result, RunHeader } from '../model/result.ts';
 import { isoTime } from '../model/time.ts';
 import type { HostTime } from '../platform/clock.ts';
 import { latestRow, type NewRow } from '../record/rows.ts';
@@ -44,7 +44,7 @@ export interface RunOptions {
   /** Picks the actions to send, if not all. */
   only?(check: CheckName, target?: Target): boolean;
   /** A row that was seen in the journal before the run, and must still be there. */
-  seen?: { highestRow: number; baselineId: string };
+  lastRow?: { highestRow: number; baselineId: string };
   /** Called before an action that may raise an approval card. */
   onApproval?(check: CheckName, target: Target | undefined, waitSeconds: number): void;
   onProgress?: Progress;
@@ -76,9 +76,9 @@ export class Run {
     const run_id = `hc-${time.replaceAll(':', '')}-${randomBytes(2).toString('hex')}`;
     this.header = { run_id, lane: options.lane, time, approval: context.config.credentialed.approval };
     this.options = options;
-    this.calls = new Calls(context, options.seen?.highestRow);
+    this.calls = new Calls(context, options.lastRow?.highestRow);
     this.#context = context;
-    this.#baselineId = options.seen?.baselineId ?? context.store.read().baseline.id;
+    this.#baselineId = options.lastRow?.baselineId ?? context.store.read().baseline.id;
     if (options.lane === 'credentialed') this.#trace();
     this.#keep = options.startedBy === 'person' || options.startedBy === 'schedule';
   }

@@ -18,7 +18,7 @@ import { NOWHERE } from '../checks/vault/lock-test.ts';
 import type { Canary } from '../config/load.ts';
 import type { Catalog } from '../gateway/types.ts';
 import { findReading, hasOpenBypass, type Latest, type Target } from '../model/record.ts';
-import { type Report, wasNotApproved } from '../model/report.ts';
+import { type Report, wasNotApproved } from '../model/result.ts';
 import { isUnlocked } from '../model/states.ts';
 import { witnessRows } from '../record/rows.ts';
 import { oneOfEachChannel, ProbeBudget, type ProbeInputs } from './budget.ts';

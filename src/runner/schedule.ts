@@ -4,7 +4,7 @@ import type { Action } from '../checks/check.ts';
 import { actionsOf, CAUSES, type CheckName } from '../checks/registry.ts';
 import type { Config } from '../config/load.ts';
 import { findReading, hasOpenBypass, type Latest, type Reading, type RecordState } from '../model/record.ts';
-import { wasNotApproved } from '../model/report.ts';
+import { wasNotApproved } from '../model/result.ts';
 import { isUnlocked } from '../model/states.ts';
 import type { HostTime } from '../platform/clock.ts';
 import type { RunOptions } from './run.ts';

@@ -1,8 +1,7 @@
 import { createPublicKey, hash, sign, verify } from 'node:crypto';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { lastRow, START, scanChain } from './chain.ts';
-import { isPrivateFile, type JournalWriter } from './journal.ts';
+import { isPrivateFile, type JournalWriter, lastRow, START, scanChain } from './journal.ts';
 import { replaceJson } from './settings.ts';
 
 export const checkpointIn = (home: string) => join(home, 'integrity-anchor.json');

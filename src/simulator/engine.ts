@@ -1,11 +1,17 @@
-import { type Invocation, isAction, runAction } from './actions.ts';
+import {
+  type Invocation,
+  isAction,
+  LOCKED,
+  LOCKED_IN_ACTION,
+  LOCKED_IN_ADMISSION,
+  refusalBeforeApproval,
+  runAction,
+} from './actions.ts';
 import type { Admission } from './approvals.ts';
-import type { Faults, VaultStep } from './faults.ts';
 import { keyFor } from './http.ts';
 import type { JournalWriter } from './journal.ts';
-import { LOCKED, LOCKED_IN_ACTION, LOCKED_IN_ADMISSION, refusalBeforeApproval } from './refusals.ts';
 import { denial, failure, type Result, upstreamDown, withoutEmptyFields } from './result.ts';
-import type { Settings } from './settings.ts';
+import type { Faults, Settings, VaultStep } from './settings.ts';
 import { routeOf } from './upstreams.ts';
 import { Vault, type VaultState } from './vault.ts';
 

@@ -1,6 +1,7 @@
 import {
   createPrivateKey,
   generateKeyPairSync,
+  hash,
   type KeyObject,
   randomBytes,
   randomInt,
@@ -9,18 +10,77 @@ import {
 } from 'node:crypto';
 import {
   appendFileSync,
+  closeSync,
   existsSync,
+  fstatSync,
   lstatSync,
   mkdirSync,
+  openSync,
   readFileSync,
+  readSync,
   renameSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { lastRow, rowHash, START, scanChain, type Tip } from './chain.ts';
 
-export { START };
+interface Tip {
+  seq: number;
+  this_hash: string;
+}
+
+export interface SignedRow extends Tip {
+  prev_hash: string;
+  sealed: string;
+  sig?: string;
+}
+
+export const START: Tip = { seq: 0, this_hash: '0'.repeat(64) };
+const MAX_ROW_BYTES = 2 ** 20;
+
+function rowHash(previous: string, { sealed, seq }: Pick<SignedRow, 'sealed' | 'seq'>): string {
+  return hash('sha256', previous + JSON.stringify({ sealed, seq }));
+}
+
+function toRow(line: string): SignedRow | undefined {
+  try {
+    const row = JSON.parse(line) as SignedRow;
+    return typeof row.seq === 'number' && typeof row.this_hash === 'string' ? row : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The journal's head as it is on disk, or undefined if the file does not end in a row. */
+export function lastRow(file: string): Tip | undefined {
+  const descriptor = openSync(file, 'r');
+  try {
+    const { size } = fstatSync(descriptor);
+    const tail = Buffer.alloc(Math.min(size, MAX_ROW_BYTES + 1));
+    readSync(descriptor, tail, 0, tail.length, size - tail.length);
+    return size === 0 ? START : toRow(tail.toString('utf8', tail.lastIndexOf('\n', -2) + 1));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Checks links and hashes, and that `accepts` each row. A line that is not a whole row makes the journal `corrupt`. */
+export function scanChain(
+  bytes: Buffer,
+  accepts: (row: SignedRow, offset: number) => boolean = () => true,
+): 'corrupt' | 'broken' | undefined {
+  let tip = START;
+  for (let start = 0; start < bytes.length; ) {
+    const end = bytes.indexOf('\n', start);
+    const row = end < 0 || end - start > MAX_ROW_BYTES ? undefined : toRow(bytes.toString('utf8', start, end));
+    if (!row) return 'corrupt';
+    const linked = row.seq === tip.seq + 1 && row.prev_hash === tip.this_hash;
+    if (!linked || row.this_hash !== rowHash(row.prev_hash, row) || !accepts(row, start)) return 'broken';
+    tip = row;
+    start = end + 1;
+  }
+  return undefined;
+}
 
 export function newSigner(): KeyObject {
   return generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey;

@@ -6,8 +6,7 @@ import { join } from 'node:path';
 import { quote } from 'shlex';
 import { checkpointIn, sealedStateIn } from './checkpoint.ts';
 import type { Truth } from './engine.ts';
-import type { VaultStep } from './faults.ts';
-import { defaultSettings, readSettings, type Settings, writeSettings } from './settings.ts';
+import { defaultSettings, readSettings, type Settings, type VaultStep, writeSettings } from './settings.ts';
 import { ask } from './socket.ts';
 
 /** A simulated Sallyport in a folder of its own, and the hands of the person who uses it. */

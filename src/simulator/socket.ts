@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { json } from 'node:stream/consumers';
 import type { Invocation } from './actions.ts';
 import type { Engine } from './engine.ts';
-import type { VaultStep } from './faults.ts';
+import type { VaultStep } from './settings.ts';
 
 /** The first two come from `sp`. The last stands for the person at the Mac, and for other agents' rows. */
 export type Request =

@@ -2,9 +2,8 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Faults } from './faults.ts';
 import type { Result } from './result.ts';
-import { readSettings } from './settings.ts';
+import { type Faults, readSettings } from './settings.ts';
 import { ask } from './socket.ts';
 
 interface Message {

@@ -1,4 +1,5 @@
-import { alertNamed, CHECKS, INCIDENT_KINDS, statesOf } from '../../src/alerting/lookup.ts';
+import { alertNamed } from '../../src/alerting/table.ts';
+import { CHECKS, INCIDENT_KINDS, statesOf } from '../../src/checks/registry.ts';
 import { METRIC_PREFIX, type MetricName } from '../../src/model/metrics.ts';
 import { CHANNELS, DUE_REASONS, PROOFS, STAGES } from '../../src/model/states.ts';
 

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { alertForResult, alertNamed, CHECKS, causesOf } from '../../src/alerting/lookup.ts';
-import { messageOf } from '../../src/alerting/words.ts';
+import { alertForResult, alertNamed } from '../../src/alerting/table.ts';
+import { causesOf, messageOf } from '../../src/alerting/words.ts';
+import { CHECKS } from '../../src/checks/registry.ts';
 import { isFailing } from '../../src/model/states.ts';
 
 test('every failing cause has an alert of its class that gives its reason and its step, and no other cause has one', () => {

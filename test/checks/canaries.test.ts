@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { outcomeOf } from '../../src/assess/proof.ts';
 import { judgeAuthorization } from '../../src/checks/authorization.ts';
-import { resultsIn } from '../../src/model/report.ts';
+import { resultsIn } from '../../src/model/result.ts';
 import { rigged } from '../support/rig.ts';
 import { startCanaryWorld } from '../support/world.ts';
 

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { resolveConfig } from '../../src/config/load.ts';
 import { configSchema } from '../../src/config/schema.ts';
-import { resultsIn } from '../../src/model/report.ts';
+import { resultsIn } from '../../src/model/result.ts';
 import { rigged } from '../support/rig.ts';
 
 /** A gateway that has signed a checkpoint, and an exporter that has not looked yet. */

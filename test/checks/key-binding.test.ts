@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { outcomeOf } from '../../src/assess/proof.ts';
 import { resolveConfig } from '../../src/config/load.ts';
 import { configSchema } from '../../src/config/schema.ts';
-import { resultsIn } from '../../src/model/report.ts';
+import { resultsIn } from '../../src/model/result.ts';
 import { rigged } from '../support/rig.ts';
 
 /** An unlocked gateway for which `localhost` is the canary's second public name. `rig.sent` counts the calls to it. */

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { expect, test } from 'vitest';
 import { outcomeOf } from '../../src/assess/proof.ts';
-import { resultsIn } from '../../src/model/report.ts';
+import { resultsIn } from '../../src/model/result.ts';
 import { rigged } from '../support/rig.ts';
 
 /** An unlocked gateway with no canary. `rig.aimed` has the URL of each action. */
@@ -93,9 +93,9 @@ test('it shows that session approval is off, although every key asks on each cal
 test('someone who never uses the lane is not nagged, and one run puts it in use', async () => {
   const rig = await unlocked();
   await rig.run(600);
-  const { due, exitCode, next, alerts, rows } = await rig.status();
+  const { due, exitCode, next, alerts, controls } = await rig.status();
   expect({ due, exitCode, next, alerts }).toEqual({ due: [], exitCode: 0, next: undefined, alerts: [] });
-  expect(rows.filter(({ proof }) => proof === 'unproved')).toEqual([]);
+  expect(controls.filter(({ proof }) => proof === 'unproved')).toEqual([]);
   expect(rig.engine.truth.cardsRaised).toBe(0);
 
   await rig.check('credentialed');

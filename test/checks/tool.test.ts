@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { conditionsNow } from '../../src/assess/conditions.ts';
 import { resolveConfig } from '../../src/config/load.ts';
 import { configSchema } from '../../src/config/schema.ts';
-import { resultsIn } from '../../src/model/report.ts';
+import { resultsIn } from '../../src/model/result.ts';
 import { rigged } from '../support/rig.ts';
 
 const SECRET = 'PLANTED-in-a-tool';

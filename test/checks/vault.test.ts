@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { outcomeOf } from '../../src/assess/proof.ts';
-import { resultsIn } from '../../src/model/report.ts';
+import { resultsIn } from '../../src/model/result.ts';
 import { readSettings } from '../../src/simulator/settings.ts';
 import { rigged } from '../support/rig.ts';
 import { startCanaryWorld } from '../support/world.ts';

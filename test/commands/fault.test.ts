@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeFault } from '../../src/commands/fault.ts';
+import { describeFault } from '../../src/model/errors.ts';
 import { BIN, run } from '../support/system.ts';
 
 const LOOKS_LIKE_A_FRAME = 'planted\n    at planted (file:///planted.js:1:1)';

@@ -1,8 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { failuresOf, gapsOf } from '../../src/outputs/coverage/outages.ts';
-import { columnsOf, percent, sharesOf, totalsOf } from '../../src/outputs/coverage/shares.ts';
-import { coverageOf, spansOf } from '../../src/outputs/coverage/spans.ts';
+import {
+  columnsOf,
+  coverageOf,
+  failuresOf,
+  gapsOf,
+  percent,
+  sharesOf,
+  spansOf,
+  totalsOf,
+} from '../../src/outputs/coverage.ts';
 import { duration, roundTimes } from '../../src/outputs/html/time.ts';
 import { chart } from '../../src/outputs/html/timeline.ts';
 import { segmentRow } from '../../src/record/rows.ts';

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { judgeNoOutput } from '../../src/checks/canary/judge.ts';
-import { judgeHttp } from '../../src/checks/http/index.ts';
+import { judgeNoOutput } from '../../src/checks/canary/action.ts';
+import { judgeHttp } from '../../src/checks/http.ts';
 import { toResult } from '../../src/checks/results.ts';
 import { judgeSsh } from '../../src/checks/ssh.ts';
-import { judgeProbe } from '../../src/checks/vault/judge.ts';
+import { judgeProbe } from '../../src/checks/vault/causes.ts';
 import { readCatalog } from '../../src/gateway/catalog.ts';
 import { fenceTest, readHttpOutput, readSshOutput } from '../../src/gateway/outputs.ts';
 import { readReply } from '../../src/gateway/reply.ts';

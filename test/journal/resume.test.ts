@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { witnessSchema } from '../../src/model/witness.ts';
+import { witnessSchema } from '../../src/model/record.ts';
 import { grow, journalOnDisk, SIGNER } from '../support/journal.ts';
 
 const ROWS = grow([], 600, SIGNER, 6000);

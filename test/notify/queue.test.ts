@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
+import { MAX_WAITING, worthSending } from '../../src/outputs/notify/decide.ts';
 import { testNotice } from '../../src/outputs/notify/message.ts';
 import { commandNotifier } from '../../src/outputs/notify/notifiers.ts';
-import { MAX_WAITING, worthSending } from '../../src/outputs/notify/waiting.ts';
 import { statusJson } from '../../src/outputs/status.ts';
 import { fillDisk } from '../support/disk.ts';
 import { startNotifyingRig } from './support.ts';

@@ -3,8 +3,8 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { resolveConfig } from '../../src/config/load.ts';
+import { readHeaders } from '../../src/config/otlp.ts';
 import { destinationsOf } from '../../src/config/otlp-destinations.ts';
-import { readHeaders } from '../../src/config/otlp-headers.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import { tempDir } from '../support/system.ts';
 

@@ -5,7 +5,7 @@ import { AUDIT_CAUSES } from '../../src/checks/audit/causes.ts';
 import { CHECKS, INCIDENT_KINDS, statesOf } from '../../src/checks/registry.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { configJsonSchema } from '../../src/config/schema.ts';
-import { reportSchema } from '../../src/model/report.ts';
+import { reportSchema } from '../../src/model/result.ts';
 import { DUE_REASONS, STAGES } from '../../src/model/states.ts';
 import { startCollector } from '../support/collector.ts';
 import { run, tempDir } from '../support/system.ts';

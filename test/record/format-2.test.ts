@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findReading } from '../../src/model/record.ts';
 import { receiptDigest } from '../../src/model/result.ts';
-import { ServeLock } from '../../src/record/serve-lock.ts';
+import { ServeLock } from '../../src/record/folder.ts';
 import { Sqlite } from '../../src/record/sqlite.ts';
 import { startReceiver } from '../notify/support.ts';
 import { startCollector } from '../support/collector.ts';

@@ -20,7 +20,7 @@ const canaryStates = (rig) =>
   Object.fromEntries(
     rig.resident
       .snapshot()
-      .rows.filter(({ alias }) => alias)
+      .controls.filter(({ alias }) => alias)
       .map((c) => [c.alias, c.state]),
   );
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { resultsIn } from '../../src/model/report.ts';
+import { resultsIn } from '../../src/model/result.ts';
 import { rigged } from '../support/rig.ts';
 import { startCanaryWorld } from '../support/world.ts';
 

@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { resultsIn } from '../../src/model/report.ts';
+import { resultsIn } from '../../src/model/result.ts';
 import { samplesOf } from '../../src/outputs/samples.ts';
 import { JournalWriter, nextRow } from '../../src/simulator/journal.ts';
 import { liveADay, rigged } from '../support/rig.ts';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { diagnoseAgentAccess } from '../../src/commands/doctor/agent.ts';
+import { diagnoseService } from '../../src/commands/doctor/service.ts';
 import { looksLocalNetwork, protectedPlace } from '../../src/platform/launchd/privacy.ts';
 import { cli, tempDir } from '../support/system.ts';
 import { makeCertificate } from '../support/tls.ts';
@@ -72,7 +72,7 @@ test('a linked config and a TLS key are caught by install, and by doctor once th
     JSON.stringify({ tls_server_config: { cert, key_file: 'Downloads/key.pem' } }),
   );
   expect((await mac.install(['--web.config.file=web.yml'])).stderr).toMatch(
-    /the config file is in Downloads .*a TLS file is in Downloads/,
+    /the config file is in Downloads.*a TLS file is in Downloads/,
   );
 
   await mac.install(['--web.config.file=web.yml', '--allow-protected-paths']);
@@ -94,10 +94,10 @@ test('a collector on the local network is explained, and does not stop the insta
     stderr: expect.stringMatching(/tracing.endpoint.*EHOSTUNREACH/),
   });
   stubEnv(mac.env);
-  expect(await diagnoseAgentAccess(mac.configFile)).toMatchObject([
-    { name: 'agent_paths', status: 'ok' },
-    { name: 'local_network', status: 'warning', fix: expect.stringContaining('Local Network') },
-  ]);
+  expect(await diagnoseService(mac.configFile)).toMatchObject({
+    agent_paths: { status: 'ok' },
+    local_network: [{ status: 'warning', fix: expect.stringContaining('Local Network') }],
+  });
 });
 
 test('a webhook on the local network is explained too, without its URL', async () => {
@@ -119,8 +119,8 @@ test.each([
   configure(mac, config);
   expect(await mac.install()).toMatchObject({ code: 64, stderr: expect.stringContaining(`${key} is not on`) });
   stubEnv(mac.env);
-  expect(await diagnoseAgentAccess(mac.configFile)).toMatchObject([
-    { name: 'agent_paths', status: 'warning', detail: expect.stringContaining(key) },
+  expect((await diagnoseService(mac.configFile)).agent_paths).toMatchObject([
+    { status: 'warning', detail: expect.stringContaining(key) },
   ]);
 });
 
@@ -133,8 +133,7 @@ test('an empty --web.config.file means none, and does not make the agent stale',
 test("the service gets the shell's proxy and authority, and doctor sees when it has not", async () => {
   const [mac, { caFile }] = [await makeMac(), makeCertificate()];
   const shell = { HTTPS_PROXY: 'http://127.0.0.1:1', NO_PROXY: 'example.test', NODE_EXTRA_CA_CERTS: caFile };
-  const variables = async () =>
-    (await diagnoseAgentAccess(mac.configFile)).filter(({ name }) => /variables/.test(name));
+  const variables = async () => (await diagnoseService(mac.configFile)).agent_variables;
   await mac.install();
   stubEnv({ ...mac.env, ...shell });
   expect(await variables()).toMatchObject([{ status: 'warning', detail: expect.stringContaining('HTTPS_PROXY') }]);

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { parse } from 'plist';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { loadJob } from '../../src/platform/launchd/launchctl.ts';
+import { loadJob } from '../../src/platform/launchd/job.ts';
 import { BIN, tempDir } from '../support/system.ts';
 import { makeMac } from './mac.ts';
 

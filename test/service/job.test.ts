@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, realpathSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { stableNode } from '../../src/platform/launchd/stable-path.ts';
+import { stableNode } from '../../src/platform/launchd/agent.ts';
 import { tempDir } from '../support/system.ts';
 import { makeMac } from './mac.ts';
 

@@ -1,4 +1,4 @@
-import { ACCEPT, type Causes, DOCTOR } from '../../model/cause.ts';
+import { ACCEPT, type Causes, DOCTOR } from '../../model/states.ts';
 
 export const AUDIT_STATES = { verified: 'none', unverifiable: 'configuration', broken: 'security' } as const;
 

@@ -1,17 +1,14 @@
-import { isLoose, journalPath } from '../../gateway/install.ts';
-import type { Finding } from '../../gateway/journal/pass.ts';
-import type { SecondOpinion } from '../../gateway/journal/second-opinion.ts';
-import type { Baseline } from '../../model/record.ts';
-import type { Witness } from '../../model/witness.ts';
+import { isLoose, journalPath, type SecondOpinion } from '../../gateway/install.ts';
+import type { Integrity } from '../../gateway/journal/pass.ts';
+import type { Baseline, Witness } from '../../model/record.ts';
 import { defineCheck, type Input, type JournalPass, type Steps, type Tools, type Verdict } from '../check.ts';
 import { AUDIT_CAUSES, AUDIT_STATES, type AuditCause } from './causes.ts';
-import { readCheckpoint, verifyCheckpoint } from './checkpoint.ts';
-import { isSound, judgeAudit } from './judge.ts';
+import { isSound, judgeAudit, readCheckpoint, verifyCheckpoint } from './judge.ts';
 
 /** A slip in gateway.home is not an attack on the journal that was witnessed. */
-function isOtherJournal({ journal }: Tools, baseline: Baseline, finding: Finding): boolean {
+function isOtherJournal({ journal }: Tools, baseline: Baseline, integrity: Integrity): boolean {
   const elsewhere = baseline.path_digest !== undefined && baseline.path_digest !== journal.pathDigest;
-  return elsewhere && finding.kind === 'broken' && finding.sequence === 1;
+  return elsewhere && integrity.kind === 'broken' && integrity.sequence === 1;
 }
 
 /** A journal that is sound is still no pass if the gateway is about to refuse it. */
@@ -42,33 +39,33 @@ async function pass(
   const reading = await readCheckpoint(tools, baseline.checkpoint, input.results.audit?.cause === 'checkpoint_gone');
   // Without a witness, the chain can still be broken in itself.
   const against = baseline.damaged ? journal.lastWitness : baseline.witness;
-  const finding = await journal.verify(against, { onProgress: input.onProgress, onWitness, reached });
+  const integrity = await journal.verify(against, { onProgress: input.onProgress, onWitness, reached });
 
   const latest = tools.readRecord().baseline;
   if (!isSameEpoch(latest, baseline)) return undefined;
   if (baseline.damaged)
-    return { ...judgeAudit(finding.kind === 'broken' ? finding : 'witness_damaged', opinion), journal: under };
-  if (isOtherJournal(tools, baseline, finding)) return { ...judgeAudit('other_journal', opinion), journal: under };
+    return { ...judgeAudit(integrity.kind === 'broken' ? integrity : 'witness_damaged', opinion), journal: under };
+  if (isOtherJournal(tools, baseline, integrity)) return { ...judgeAudit('other_journal', opinion), journal: under };
 
   // Another process may have witnessed more rows. Their last one commits to all, so we need not start again.
   const more = known.includes(latest.witness?.digest) ? undefined : latest.witness;
   const agreed = !more || (await journal.holds(more));
-  if (!agreed && finding.kind !== 'broken') return undefined;
+  if (!agreed && integrity.kind !== 'broken') return undefined;
   // The checkpoint says nothing more about a journal that is broken, or that could not be read to its end.
-  const checkpoint = isSound(finding)
-    ? await verifyCheckpoint(tools, reading, baseline.checkpoint, finding.witness)
+  const checkpoint = isSound(integrity)
+    ? await verifyCheckpoint(tools, reading, baseline.checkpoint, integrity.witness)
     : {};
-  const grew = finding.witness?.digest !== baseline.witness?.digest;
-  const verdict = judgeAudit(finding, opinion, checkpoint);
+  const grew = integrity.witness?.digest !== baseline.witness?.digest;
+  const verdict = judgeAudit(integrity, opinion, checkpoint);
   return {
     ...verdict,
     cause: verdict.cause === 'intact' ? judgeModes(tools) : verdict.cause,
     journal: {
       ...under,
-      checkpoint: checkpoint.seen,
+      checkpoint: checkpoint.trusted,
       extends: [...known, latest.witness?.digest],
-      witness: agreed ? finding.witness : undefined,
-      path_digest: finding.kind === 'intact' || grew ? journal.pathDigest : undefined,
+      witness: agreed ? integrity.witness : undefined,
+      path_digest: integrity.kind === 'intact' || grew ? journal.pathDigest : undefined,
     },
   };
 }

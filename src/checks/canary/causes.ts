@@ -1,5 +1,4 @@
-import { ACCEPT, type Causes, DOCTOR } from '../../model/cause.ts';
-import type { Stage } from '../../model/states.ts';
+import { ACCEPT, type Causes, DOCTOR, type Stage } from '../../model/states.ts';
 
 /** `failed` takes the class of its stage. */
 export const CANARY_STATES = {

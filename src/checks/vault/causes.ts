@@ -1,6 +1,6 @@
-import { ACCEPT, type Causes, RESTART } from '../../model/cause.ts';
+import type { Reply } from '../../gateway/types.ts';
 import type { Result } from '../../model/result.ts';
-import { isUnlocked } from '../../model/states.ts';
+import { ACCEPT, type Causes, isUnlocked, RESTART } from '../../model/states.ts';
 
 export const VAULT_STATES = {
   ready: 'none',
@@ -80,3 +80,11 @@ export type VaultCause = keyof typeof VAULT_CAUSES;
 export const saysLocked = (vault?: Result) => ['locked', 'unproved', 'untested'].includes(vault?.cause ?? '');
 export const saysUnlocked = (vault?: Result) =>
   isUnlocked(vault?.outcome) || ['contradicted', 'hosts_hidden'].includes(vault?.cause ?? '');
+
+/** The gateway looks at its vault before it looks at the tool's name, so an unknown tool means an open vault. */
+export function judgeProbe(reply: Reply<unknown>): VaultCause {
+  if (reply.kind === 'silent') return 'no_answer';
+  if (reply.kind !== 'refused') return 'unexpected_answer';
+  if (reply.refusal === 'locked' || reply.refusal === 'quarantined') return reply.refusal;
+  return reply.refusal === 'unknown_tool' ? 'unlocked' : 'unexpected_answer';
+}

@@ -2,8 +2,7 @@ import type { Canary } from '../../config/load.ts';
 import { findReading, hasOpenBypass } from '../../model/record.ts';
 import { isUnlocked } from '../../model/states.ts';
 import { defineCheck, type Input, type Sendable, type Steps, type Tools, type Verdict } from '../check.ts';
-import { saysUnlocked, VAULT_CAUSES, VAULT_STATES, type VaultCause } from './causes.ts';
-import { judgeProbe } from './judge.ts';
+import { judgeProbe, saysUnlocked, VAULT_CAUSES, VAULT_STATES, type VaultCause } from './causes.ts';
 import { CHECKPOINT_LAG_MS, type Start, testLock } from './lock-test.ts';
 
 /** After a canary ends with one of these, the vault's state may no longer be the one that was probed. */

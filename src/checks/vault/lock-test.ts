@@ -2,10 +2,9 @@ import { randomInt } from 'node:crypto';
 import type { Canary, HttpCanary } from '../../config/load.ts';
 import type { Checkpoint } from '../../gateway/journal/checkpoint.ts';
 import { type Call, rowsOwed } from '../calls.ts';
-import { judgeNoOutput } from '../canary/judge.ts';
+import { judgeNoOutput } from '../canary/action.ts';
 import type { Input, Sendable, Tools, Verdict } from '../check.ts';
-import type { VaultCause } from './causes.ts';
-import { judgeProbe } from './judge.ts';
+import { judgeProbe, type VaultCause } from './causes.ts';
 
 // A person who unlocks the vault and locks it again, or another agent's row, can make an honest gateway look broken.
 // So a finding stands only if both are ruled out. Otherwise the lock is unproved.

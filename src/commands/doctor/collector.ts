@@ -1,11 +1,10 @@
 import { instanceOf } from '../../config/otlp.ts';
 import { type Destination, destinationsOf } from '../../config/otlp-destinations.ts';
 import type { Failure, Outcome } from '../../delivery/outcome.ts';
-import { sendWaiting } from '../../outputs/otlp/exporter.ts';
-import { loadSdk } from '../../outputs/otlp/load.ts';
+import { loadSdk, sendWaiting } from '../../outputs/otlp/exporter.ts';
 import type { Content } from '../../outputs/otlp/sdk.ts';
 import type { Context } from '../../runner/context.ts';
-import type { Diagnosis } from './diagnosis.ts';
+import { type Diagnosis, pass, skip } from './diagnosis.ts';
 
 const TIMEOUT_MS = 3000;
 const FIX = "Check otlp.endpoint and the OTEL_* variables, and read the collector's log.";
@@ -25,9 +24,8 @@ async function probe(to: Destination, { config, store, system, signal }: Context
 }
 
 export async function diagnoseCollector(context: Context): Promise<Diagnosis> {
-  const name = 'collector';
   const destinations = destinationsOf(context.config);
-  if (destinations.length === 0) return { name, status: 'skipped', detail: 'no OTLP endpoint is set' };
+  if (destinations.length === 0) return skip('no OTLP endpoint is set');
   // A collector answers an empty export before its pipeline sees it, so what waits is the better test.
   const [sent, ...probed] = await Promise.all([
     sendWaiting(context, TIMEOUT_MS),
@@ -45,9 +43,9 @@ export async function diagnoseCollector(context: Context): Promise<Diagnosis> {
   });
   const worst = troubles.find(({ status }) => status === 'failed') ?? troubles[0];
   const list = (items: { signal: string }[]) => items.map(({ signal }) => signal).join(', ');
-  if (!worst) return { name, status: 'ok', detail: `the collector takes ${list(destinations)} over OTLP` };
+  if (!worst) return pass(`the collector takes ${list(destinations)} over OTLP`);
   const detail = [...new Set(troubles.map(({ reason }) => reason))]
     .map((reason) => `${list(troubles.filter((trouble) => trouble.reason === reason))}: ${reason}`)
     .join('; ');
-  return { name, status: worst.status, detail, fix: worst.fix ?? FIX };
+  return { status: worst.status, detail, fix: worst.fix ?? FIX };
 }

@@ -1,24 +1,28 @@
-import type { Result } from '../../model/result.ts';
-import { isFailing } from '../../model/states.ts';
-
-/** One assumption, tested. Only `where` may name a path, and it stays out of the JSON. */
+/** One assumption, tested. */
 export interface Diagnosis {
-  name: string;
   status: 'ok' | 'warning' | 'failed' | 'skipped';
   detail: string;
   fix?: string;
+  /** A path, which stays out of the JSON. No other field may hold one. */
+  where?: string;
   /** The name of a canary or an upstream server, which also stays out of the JSON. */
   alias?: string;
-  where?: string;
 }
 
-export function fromResult(name: string, result: Result | undefined): Diagnosis {
-  if (!result || ['skipped', 'unknown'].includes(result.outcome))
-    return { name, status: 'skipped', detail: result?.reason ?? 'it did not run' };
-  return {
-    name,
-    status: isFailing(result.severity_class) ? 'failed' : 'ok',
-    detail: result.reason,
-    fix: result.next_step,
-  };
-}
+/** By the name of the assumption, which may be tested once for each of several things. */
+export type Diagnoses = Record<string, Diagnosis | Diagnosis[]>;
+
+export const pass = (detail: string): Diagnosis => ({ status: 'ok', detail });
+export const skip = (detail: string): Diagnosis => ({ status: 'skipped', detail });
+export const warn = (detail: string, fix?: string, where?: string): Diagnosis => ({
+  status: 'warning',
+  detail,
+  fix,
+  where,
+});
+export const fail = (detail: string, fix?: string, where?: string): Diagnosis => ({
+  status: 'failed',
+  detail,
+  fix,
+  where,
+});

@@ -1,84 +1,109 @@
+import { isDeepStrictEqual } from 'node:util';
 import { reviewNeeded } from '../../assess/conditions.ts';
-import { CHECKS, type CheckName, isCredentialed, REGISTRY } from '../../checks/registry.ts';
-import type { Canary } from '../../config/load.ts';
-import { gatewayEnvironment } from '../../gateway/install.ts';
-import { askSecondOpinion } from '../../gateway/journal/second-opinion.ts';
-import { type Report, resultsIn, stateIn } from '../../model/report.ts';
-import { CHANNELS, isUnlocked } from '../../model/states.ts';
+import { namesCanary } from '../../checks/canary/action.ts';
+import { CHECKS, isCredentialed } from '../../checks/registry.ts';
+import type { Canary, HttpCanary } from '../../config/load.ts';
+import type { AnonymousCall } from '../../delivery/anonymous.ts';
+import { askSecondOpinion } from '../../gateway/install.ts';
+import { type Report, type Result, resultsIn, stateIn } from '../../model/result.ts';
+import { CHANNELS, type Channel, isFailing, isUnlocked } from '../../model/states.ts';
 import type { Context } from '../../runner/context.ts';
-import { type Diagnosis, fromResult } from './diagnosis.ts';
+import { type Diagnoses, type Diagnosis, fail, pass, skip, warn } from './diagnosis.ts';
 
-function diagnoseIncidents({ incidents }: Report, hasRecord: boolean): Diagnosis {
-  const name = 'incidents';
-  const fix = 'Review them with `agent-gateway-exporter accept`.';
-  if (incidents.length > 0) return { name, status: 'failed', detail: `open: ${incidents.join(', ')}`, fix };
-  if (!hasRecord) return { name, status: 'skipped', detail: 'they are kept in the state folder, which cannot be used' };
-  return { name, status: 'ok', detail: 'none is open' };
+const NO_CANARY = skip('this canary is not configured');
+const UNKNOWN_TARGET: Record<Channel, Diagnosis> = {
+  http: fail("no key is bound to the canary's host", "Add the host to the key's bound hosts in the app."),
+  ssh: fail('the gateway has no SSH host of this name', "Give target_alias the host's name in the app."),
+  tool: warn(
+    'the gateway lists no MCP server of this name, as when it is stopped or asks on each call',
+    "Give target_alias the server's name in the app. `agent-gateway-exporter check --credentialed` settles it.",
+  ),
+};
+
+function fromResult(result: Result | undefined): Diagnosis {
+  if (!result || ['skipped', 'unknown'].includes(result.outcome)) return skip(result?.reason ?? 'it did not run');
+  const status = isFailing(result.severity_class) ? 'failed' : 'ok';
+  return { status, detail: result.reason, fix: result.next_step, alias: result.missing_upstreams?.join(', ') };
 }
 
 /** Without `hasRecord`, the lane ran on an empty state folder, which knows nothing of the past. */
-export function diagnoseLane(report: Report, hasRecord: boolean): Diagnosis[] {
-  const diagnose = (check: CheckName): Diagnosis[] => {
+export function diagnoseLane(report: Report, hasRecord: boolean): Diagnoses {
+  const found: Diagnoses = {};
+  for (const check of CHECKS.filter((each) => !isCredentialed(each))) {
     const [result] = resultsIn(report, check);
+    // What merely follows from another failure is no fault of its own.
+    const diagnosis = fromResult(result?.cause === 'unreachable' ? undefined : result);
     if (check === 'mcp') {
       const shookHands = ['catalog', 'unlisted', 'empty_catalog'].includes(result?.cause ?? '');
-      return shookHands
-        ? [{ name: 'handshake', status: 'ok', detail: '`sp mcp` answers' }, fromResult('catalog', result)]
-        : [fromResult('handshake', result), fromResult('catalog', undefined)];
-    }
-    // What merely follows from another failure is no fault of its own.
-    const found = fromResult(
-      check === 'audit' ? 'journal' : check,
-      result?.cause === 'unreachable' ? undefined : result,
-    );
-    if (check !== 'audit' || found.status !== 'ok' || hasRecord)
-      return [{ ...found, alias: result?.missing_upstreams?.join(', ') }];
-    const detail = 'the journal is sound in itself, but could not be compared with what was seen before';
-    return [{ ...found, status: 'warning', detail, fix: 'Mend the state folder.' }];
+      found.handshake = shookHands ? pass('`sp mcp` answers') : diagnosis;
+      found.catalog = shookHands ? diagnosis : fromResult(undefined);
+    } else if (check === 'audit') {
+      const uncompared = 'the journal is sound in itself, but could not be compared with what was seen before';
+      found.journal = hasRecord || diagnosis.status !== 'ok' ? diagnosis : warn(uncompared, 'Mend the state folder.');
+    } else found[check] = diagnosis;
+  }
+  const none = hasRecord ? pass('none is open') : skip('they are kept in the state folder, which cannot be used');
+  const open = report.incidents.join(', ');
+  return {
+    ...found,
+    incidents: open ? fail(`open: ${open}`, 'Review them with `agent-gateway-exporter accept`.') : none,
   };
-  return [...CHECKS.filter((check) => !isCredentialed(check)).flatMap(diagnose), diagnoseIncidents(report, hasRecord)];
 }
 
 export async function diagnoseAuditVerify({ config, signal }: Context): Promise<Diagnosis> {
-  const name = 'sp_audit_verify';
-  const { sp, home } = config.gateway;
-  const limits = { timeoutMs: config.audit.timeout_seconds * 1000, signal, env: gatewayEnvironment(home) };
-  const opinion = await askSecondOpinion([sp, 'audit', 'verify'], limits);
-  if (opinion === 'passed')
-    return { name, status: 'ok', detail: '`sp audit verify` exists, and can serve as checks.audit.command' };
-  if (opinion === 'failed')
-    return {
-      name,
-      status: 'warning',
-      detail: '`sp audit verify` exits with an error',
-      fix: 'Run it yourself to see why.',
-    };
-  if (opinion !== 'usage_text') return { name, status: 'skipped', detail: '`sp audit verify` could not be tried' };
+  const command = [config.gateway.sp, 'audit', 'verify'];
+  const opinion = await askSecondOpinion(command, config, signal);
+  if (opinion === 'passed') return pass('`sp audit verify` exists, and can serve as checks.audit.command');
+  if (opinion === 'failed') return warn('`sp audit verify` exits with an error', 'Run it yourself to see why.');
+  if (opinion !== 'usage_text') return skip('`sp audit verify` could not be tried');
   const detail =
     '`sp audit verify` does not exist: it prints usage and exits 0, so the exporter verifies the journal itself';
-  if (config.audit.command?.join(' ') !== `${sp} audit verify`) return { name, status: 'ok', detail };
-  return { name, status: 'warning', detail, fix: 'Remove checks.audit.command, which proves nothing.' };
+  const isUsed = isDeepStrictEqual(config.audit.command, command);
+  return isUsed ? warn(detail, 'Remove checks.audit.command, which proves nothing.') : pass(detail);
 }
 
-export async function diagnoseAliases({ config, gateway, store }: Context, report: Report): Promise<Diagnosis[]> {
+export async function diagnoseAliases({ config, gateway, store }: Context, report: Report): Promise<Diagnoses> {
   const catalog = isUnlocked(stateIn(report, 'vault')) ? await gateway.catalog() : undefined;
-  const diagnose = (canary: Canary): Omit<Diagnosis, 'name'> => {
-    if (reviewNeeded(canary, config, store.read())) {
-      const fix = 'If you meant that, run `agent-gateway-exporter accept`.';
-      return { status: 'failed', detail: 'the target is not the one that was pinned', fix };
-    }
-    if (catalog?.kind !== 'catalog') return { status: 'skipped', detail: 'only an unlocked vault names its hosts' };
-    return (
-      REGISTRY[canary.channel].missingFrom?.(catalog, canary) ?? {
-        status: 'ok',
-        detail: 'the gateway knows this target',
-      }
-    );
+  const diagnose = (canary: Canary): Diagnosis => {
+    if (reviewNeeded(canary, config, store.read()))
+      return fail(
+        'the target is not the one that was pinned',
+        'If you meant that, run `agent-gateway-exporter accept`.',
+      );
+    if (catalog?.kind !== 'catalog') return skip('only an unlocked vault names its hosts');
+    const known = canary.channel === 'tool' ? catalog.listsUpstream(canary.target_alias) : namesCanary(catalog, canary);
+    return known ? pass('the gateway knows this target') : UNKNOWN_TARGET[canary.channel];
   };
-  return CHANNELS.flatMap((channel): Diagnosis[] => {
-    const name = `${channel}_alias`;
+  const found: Diagnoses = {};
+  for (const channel of CHANNELS) {
     const own = config.canaries.filter((canary) => canary.channel === channel);
-    if (own.length === 0) return [{ name, status: 'skipped', detail: 'this canary is not configured' }];
-    return own.map((canary) => ({ name, alias: canary.target_alias, ...diagnose(canary) }));
+    found[`${channel}_alias`] =
+      own.length === 0 ? NO_CANARY : own.map((canary) => ({ ...diagnose(canary), alias: canary.target_alias }));
+  }
+  return found;
+}
+
+function judgeRefusal(call: AnonymousCall): Diagnosis {
+  if ('failure' in call) return fail(call.failure.reason, call.failure.fix);
+  const { outcome, status } = call;
+  if (outcome === 'refused') return pass('the canary refuses a call with no credential');
+  if (status < 300) {
+    const fix = 'Use `agent-gateway-exporter canary http`, and see that no proxy adds the credential.';
+    return fail('the canary accepts a call with no credential, so its 200 proves nothing', fix);
+  }
+  if (status !== 401 && status !== 403)
+    return fail(`the canary gave ${status} where 401 was expected`, 'Check its URL, and that it is running.');
+  const fix = 'Let calls with no credential through to the canary.';
+  return warn(`the call was refused (${status}), but not in the canary's words, so that may be a proxy`, fix);
+}
+
+export async function diagnoseRefusals(context: Context, requested?: boolean): Promise<Diagnosis | Diagnosis[]> {
+  const canaries = context.config.canaries.filter((canary) => canary.channel === 'http');
+  if (canaries.length === 0) return NO_CANARY;
+  if (!requested) return skip('pass --probe-canary to see that it refuses a call with no credential');
+  const diagnose = async (canary: HttpCanary) => ({
+    ...judgeRefusal(await context.callAnonymously(canary)),
+    alias: canary.target_alias,
   });
+  return Promise.all(canaries.map(diagnose));
 }

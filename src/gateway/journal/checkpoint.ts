@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { lookAt, stampOf } from '../../platform/files.ts';
 import { parseJson } from '../reply.ts';
 import { withJournal } from './file.ts';
-import { toSigner } from './signer.ts';
+import { toSigner } from './row.ts';
 
 const MAX_BYTES = 16_384;
 

@@ -1,12 +1,11 @@
 import { hash } from 'node:crypto';
-import type { Witness } from '../../model/witness.ts';
-import { type Look, lookAt, stampOf } from '../../platform/files.ts';
-import type { System } from '../../platform/system.ts';
-import { lastLine, withJournal } from './file.ts';
-import { findHash, type Head, holdsHead } from './lookup.ts';
-import type { Finding } from './pass.ts';
-import { Passes } from './passes.ts';
-import type { ProgressOptions } from './progress.ts';
+import type { Stats } from 'node:fs';
+import type { Witness } from '../../model/record.ts';
+import type { System } from '../../platform/clock.ts';
+import { type Look, lookAt, stampAt, stampOf } from '../../platform/files.ts';
+import { type Chain, toWitness } from './chain.ts';
+import { findHash, type Head, holdsHead, lastLine, withJournal } from './file.ts';
+import { crcFrom, type Integrity, type Pass, type Progress, runPass } from './pass.ts';
 import { GENESIS_HASH, parseRow } from './row.ts';
 
 /** A write takes far less. A row that stays unfinished for this long is torn. */
@@ -14,25 +13,56 @@ const TORN_AFTER_MS = 10_000;
 const SECOND_LOOK_MS = 500;
 const MAX_LOOKS = 5;
 
-export interface VerifyOptions extends ProgressOptions {
+/** Up to this size, reading all of the file after any change costs too little to be worth avoiding. */
+const SMALL_BYTES = 2 * 1024 * 1024;
+/** A growing journal is read in full as often as this rate allows, which is about 0.1% of a core. */
+const REREAD_BYTES_PER_SECOND = 1024 * 1024;
+/** However large or still the file is, it is read again after this long. */
+const REREAD_SECONDS = 600;
+/** A change within one tick of the file system's clock would leave the same timestamps. */
+const TIMESTAMP_GRAIN_MS = 2000;
+const WITNESS_EVERY_SECONDS = 3;
+
+export interface VerifyOptions {
   /** The highest row that the caller has seen with `head`. It must still be there, though it was never witnessed. */
   reached?: number;
+  onProgress?: Progress;
+  /** Gets the verified part every few seconds of a long pass. A pass that is given it as `known` goes on from there. */
+  onWitness?(witness: Witness): void;
 }
 
-function requireRow(finding: Finding, reached: number): Finding {
-  const head = finding.witness?.head_sequence ?? 0;
+interface LastPass extends Pass {
+  stats: Stats;
+  /** Whether an equal stamp proves equal content. */
+  settled: boolean;
+  /** The uptime at which the old rows must be read again if the file is still, and if it has grown. */
+  rereadAt: { still: number; grown: number };
+  /** How often `forget` had been called when the pass began. */
+  era: number;
+}
+
+/** Whether a large file may have had nothing done to it but rows appended. */
+function hasOnlyGrown(before: Stats, now: Stats): boolean {
+  return (
+    now.size > SMALL_BYTES && now.ino === before.ino && (now.size > before.size || stampOf(now) === stampOf(before))
+  );
+}
+
+function requireRow(integrity: Integrity, reached: number): Integrity {
+  const head = integrity.witness?.head_sequence ?? 0;
   const short =
-    head < reached && (finding.kind === 'intact' || (finding.kind === 'unverifiable' && finding.why === 'empty'));
-  return short ? { kind: 'broken', fault: 'truncated', sequence: head + 1, witness: finding.witness } : finding;
+    head < reached && (integrity.kind === 'intact' || (integrity.kind === 'unverifiable' && integrity.why === 'empty'));
+  return short ? { kind: 'broken', fault: 'truncated', sequence: head + 1, witness: integrity.witness } : integrity;
 }
 
-/** The gateway's audit journal, read-only. It remembers its last pass, so that an untouched file costs one stat. */
+/** The gateway's audit journal, read-only. It remembers its last pass, so that the next reads no more than it must. */
 export class Journal {
   readonly pathDigest: string;
   readonly #path: string;
   readonly #system: Pick<System, 'nowMs' | 'uptime' | 'wait'>;
   readonly #signal: AbortSignal;
-  readonly #passes: Passes;
+  #last?: LastPass;
+  #era = 0;
   #head?: { stamp: string; sequence: number | undefined };
 
   constructor(path: string, system: Pick<System, 'nowMs' | 'uptime' | 'wait'>, signal: AbortSignal) {
@@ -40,12 +70,11 @@ export class Journal {
     this.#path = path;
     this.#system = system;
     this.#signal = signal;
-    this.#passes = new Passes(path, system, signal);
   }
 
   /** What the last pass in this process verified. */
   get lastWitness(): Witness | undefined {
-    return this.#passes.lastWitness;
+    return this.#last?.integrity.witness;
   }
 
   /** The sequence number of the last complete row, unverified. */
@@ -75,34 +104,92 @@ export class Journal {
 
   /** Makes the next `verify` read the whole file, even if a pass is under way. `lastWitness` stays. */
   forget(): void {
-    this.#passes.forget();
+    this.#era++;
   }
 
   /** A bad finding gets a second look, because a backup being copied back or a row being written looks the same. */
-  async verify(known: Witness | undefined, { reached = 0, ...progress }: VerifyOptions = {}): Promise<Finding> {
+  async verify(known: Witness | undefined, options: VerifyOptions = {}): Promise<Integrity> {
+    const { reached = 0 } = options;
     let witness = known;
     for (let looks = 1; ; looks++) {
       const look = lookAt(this.#path);
-      const recalled = await this.#passes.recall(look, witness);
+      const recalled = await this.#recall(look, witness);
       if (recalled && looks === 1) return this.#judgeTail(requireRow(recalled, reached), look);
 
-      const finding = requireRow(recalled ?? (await this.#passes.run(look, witness, progress)), reached);
-      const writing = finding.kind === 'unverifiable' && finding.why === 'write_in_progress';
-      if (finding.kind !== 'broken' && !writing) return finding;
-      if (looks === MAX_LOOKS) return this.#judgeTail(finding, look);
+      const integrity = requireRow(recalled ?? (await this.#pass(look, witness, options)), reached);
+      const writing = integrity.kind === 'unverifiable' && integrity.why === 'write_in_progress';
+      if (integrity.kind !== 'broken' && !writing) return integrity;
+      if (looks === MAX_LOOKS) return this.#judgeTail(integrity, look);
       await this.#system.wait(SECOND_LOOK_MS);
-      if (!writing && stampOf(lookAt(this.#path)) === stampOf(look)) return finding;
-      witness = finding.witness;
+      if (!writing && stampAt(this.#path) === stampOf(look)) return integrity;
+      witness = integrity.witness;
     }
   }
 
-  #judgeTail(finding: Finding, look: Look): Finding {
-    if (finding.kind !== 'unverifiable' || finding.why !== 'write_in_progress' || typeof look === 'string')
-      return finding;
-    if (this.#system.nowMs() - Math.min(look.mtimeMs, look.ctimeMs) < TORN_AFTER_MS) return finding;
+  #lastPassFrom(witness: Witness | undefined): LastPass | undefined {
+    const last = this.#last;
+    return last?.era === this.#era && last.integrity.witness?.digest === witness?.digest ? last : undefined;
+  }
+
+  /** The last finding, if it still stands: the file is untouched, or its damage is still in place. */
+  async #recall(look: Look, witness: Witness | undefined): Promise<Integrity | undefined> {
+    const last = this.#lastPassFrom(witness);
+    if (!last || typeof look === 'string') return undefined;
+    const { stats, settled, rereadAt, damaged, integrity } = last;
+    if (settled && stampOf(stats) === stampOf(look) && this.#system.uptime() < rereadAt.still) return integrity;
+    // A file that was too short may be a backup that has now been copied back.
+    const mayBeWhole = witness && stats.size < witness.length && look.size >= witness.length;
+    if (!damaged || mayBeWhole || !hasOnlyGrown(stats, look)) return undefined;
+    const crc = withJournal(this.#path, this.#signal, (file) => crcFrom(file, damaged.from, damaged.to));
+    return (await crc.catch(() => undefined)) === damaged.crc ? integrity : undefined;
+  }
+
+  async #pass(look: Look, witness: Witness | undefined, options: VerifyOptions): Promise<Integrity> {
+    const [last, era, now] = [this.#lastPassFrom(witness), this.#era, this.#system.uptime()];
+    this.#last = undefined;
+    if (look === 'unreadable') return { kind: 'unverifiable', why: 'unreadable', witness };
+    if (look === 'gone' || !look.isFile()) {
+      if (witness) return { kind: 'broken', fault: 'disappeared', sequence: 1, witness };
+      return { kind: 'unverifiable', why: look === 'gone' ? 'never_seen' : 'unreadable' };
+    }
+    const trusted = last && hasOnlyGrown(last.stats, look) && now < last.rereadAt.grown ? last.digest : undefined;
+    // An edit can hide behind growth, so a journal that has grown is due sooner.
+    const grown =
+      trusted && last ? last.rereadAt.grown : now + Math.min(look.size / REREAD_BYTES_PER_SECOND, REREAD_SECONDS);
+    const rereadAt = { grown, still: trusted ? grown : now + REREAD_SECONDS };
+    const settled = this.#system.nowMs() - look.ctimeMs > TIMESTAMP_GRAIN_MS;
+    try {
+      const onAdvance = this.#reporter(options);
+      const pass = await withJournal(this.#path, this.#signal, (file) => runPass(file, witness, trusted, onAdvance));
+      // The first bad row may be among those that were not read.
+      if (trusted && pass.integrity.kind === 'broken') return await this.#pass(look, witness, options);
+      this.#last = { ...pass, stats: look, settled, rereadAt, era };
+      return pass.integrity;
+    } catch {
+      this.#signal.throwIfAborted();
+      return { kind: 'unverifiable', why: 'unreadable', witness };
+    }
+  }
+
+  #reporter({ onProgress, onWitness }: VerifyOptions) {
+    let reportedAt = this.#system.uptime();
+    return (chain: Chain, totalBytes: number): void => {
+      onProgress?.(chain.length, totalBytes);
+      // One row fits two keys, and any key could have signed it. Only a second row makes the signer worth pinning.
+      if (chain.sequence < 2 || this.#system.uptime() - reportedAt < WITNESS_EVERY_SECONDS) return;
+      reportedAt = this.#system.uptime();
+      const witness = toWitness(chain);
+      if (witness) onWitness?.(witness);
+    };
+  }
+
+  #judgeTail(integrity: Integrity, look: Look): Integrity {
+    if (integrity.kind !== 'unverifiable' || integrity.why !== 'write_in_progress' || typeof look === 'string')
+      return integrity;
+    if (this.#system.nowMs() - Math.min(look.mtimeMs, look.ctimeMs) < TORN_AFTER_MS) return integrity;
     // It may have been finished since we looked.
-    if (stampOf(lookAt(this.#path)) !== stampOf(look)) return finding;
-    const { witness } = finding;
+    if (stampAt(this.#path) !== stampOf(look)) return integrity;
+    const { witness } = integrity;
     return { kind: 'broken', fault: 'torn_row', sequence: (witness?.head_sequence ?? 0) + 1, witness };
   }
 }

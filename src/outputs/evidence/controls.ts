@@ -1,17 +1,15 @@
 import { CHECK_TITLES, CHECKS, type CheckName, REGISTRY } from '../../checks/registry.ts';
 import { DAY_MS, HOUR_MS } from '../../model/time.ts';
-import { failuresOf, gapsOf } from '../coverage/outages.ts';
-import { percent, sharesOf, totalsOf, wasUnused } from '../coverage/shares.ts';
-import { stateBadge } from '../html/badges.ts';
-import { type Html, html, prose, table } from '../html/html.ts';
+import { failuresOf, gapsOf, percent, sharesOf, totalsOf, wasUnused } from '../coverage.ts';
+import { type Html, html, prose, stateBadge, table } from '../html/html.ts';
 import { duration, moment, roundTimes } from '../html/time.ts';
 import { axis, chart, legend, outageCells, whatFailed } from '../html/timeline.ts';
-import type { Evidence } from './gather.ts';
+import type { PeriodFacts } from './gather.ts';
 
 /** A chart shows the days before the record as blank, up to this far back. */
 const BLANK_MS = 400 * DAY_MS;
 
-function shareRow(check: CheckName, { spans, configured, closed }: Evidence): Html {
+function shareRow(check: CheckName, { spans, configured, closed }: PeriodFacts): Html {
   const totals = totalsOf(spans, check);
   const { awake, ...shares } = sharesOf(totals);
   const aliases = configured.get(check);
@@ -33,11 +31,11 @@ function shareRow(check: CheckName, { spans, configured, closed }: Evidence): Ht
     <td class="wide" data-label="A pass means:"><small>${prose(REGISTRY[check].proves)} ${notes}</small></td></tr>`;
 }
 
-function track(check: CheckName, { spans }: Evidence, edges: number[]): Html {
+function track(check: CheckName, { spans }: PeriodFacts, edges: number[]): Html {
   return html`<div class="track"><span>${CHECK_TITLES[check]}</span>${chart(spans, check, edges, `${CHECK_TITLES[check]} over the period. The tables give the figures.`)}</div>`;
 }
 
-export function controls(evidence: Evidence): Html {
+export function controls(evidence: PeriodFacts): Html {
   const { sinceMs, untilMs, late, spans } = evidence;
   const [unit, stepMs] = untilMs - sinceMs > 2 * DAY_MS ? ['day', DAY_MS] : ['hour', HOUR_MS];
   const edges = roundTimes(Math.max(sinceMs, Math.min(late?.startMs ?? sinceMs, untilMs - BLANK_MS)), untilMs, stepMs);
@@ -52,7 +50,7 @@ export function controls(evidence: Evidence): Html {
     <figcaption><small>Each column is one ${unit}, split by its awake time. One with a failure stands taller, however short the failure was.</small></figcaption></figure></section>`;
 }
 
-export function outages({ withLeadUp, sinceMs, closed }: Evidence): Html {
+export function outages({ withLeadUp, sinceMs, closed }: PeriodFacts): Html {
   const ifOngoing = closed ? "not ended by the period's end" : undefined;
   const failures = failuresOf(withLeadUp, sinceMs).map(
     (failure) =>

@@ -1,12 +1,12 @@
 import manifest from '../../../package.json' with { type: 'json' };
-import { gapsOf } from '../coverage/outages.ts';
+import { gapsOf } from '../coverage.ts';
 import { Html, html } from '../html/html.ts';
-import { changesTrust } from '../html/reviews.ts';
+import { changesTrust } from '../html/items.ts';
 import { BASE_STYLE } from '../html/style.ts';
 import { duration, localDate, moment, plural } from '../html/time.ts';
 import { controls, outages } from './controls.ts';
 import { incidents, journal, runs } from './findings.ts';
-import type { Evidence } from './gather.ts';
+import type { PeriodFacts } from './gather.ts';
 
 const STYLE = `${BASE_STYLE}
 nav { display: flex; flex-wrap: wrap; gap: 0 1rem; margin-top: .5rem; } nav a { padding: .2rem 0; }
@@ -48,7 +48,7 @@ const LIMITS = [
   'Anything about the time in which the Mac slept or the exporter was not running.',
 ];
 
-function lateStart({ late, sinceMs, untilMs }: Evidence): Html | undefined {
+function lateStart({ late, sinceMs, untilMs }: PeriodFacts): Html | undefined {
   if (!late) return undefined;
   const part =
     late.startMs < untilMs ? `The first ${duration(late.startMs - sinceMs)} of this period are` : 'This period is';
@@ -59,7 +59,7 @@ function lateStart({ late, sinceMs, untilMs }: Evidence): Html | undefined {
     ${why} at ${moment(late.startMs)}. The shares below say nothing about the time before.</p>`;
 }
 
-function overview(evidence: Evidence): Html {
+function overview(evidence: PeriodFacts): Html {
   const { spans, sinceMs, incidents, reviews, runs, simulated, closed } = evidence;
   const time = (chosen: typeof spans) => duration(chosen.reduce((sum, { from, to }) => sum + to - from, 0));
   const open = incidents.filter(({ accepted_at }) => !accepted_at).length;
@@ -84,7 +84,7 @@ function pageHeading(text: string): string {
 }
 
 /** One file with no script and no outside asset. */
-export function renderEvidence(evidence: Evidence): string {
+export function renderEvidence(evidence: PeriodFacts): string {
   const { laptop, simulated, sinceMs, untilMs, nowMs } = evidence;
   const name = `Agent gateway evidence${simulated ? ' (simulated gateway)' : ''}`;
   const title = `${name}, ${laptop}, ${localDate(sinceMs)} to ${localDate(untilMs)}`;

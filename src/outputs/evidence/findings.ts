@@ -3,21 +3,18 @@ import { stateInRun, stateOf } from '../../assess/proof.ts';
 import { isAction, titleOf } from '../../checks/registry.ts';
 import type { HistoryEvent } from '../../model/events.ts';
 import { findReading } from '../../model/record.ts';
-import { type Report, resultsIn, stateIn } from '../../model/report.ts';
-import { checkOf, isCanaryResult, type Result } from '../../model/result.ts';
+import { checkOf, isCanaryResult, type Report, type Result, resultsIn, stateIn } from '../../model/result.ts';
 import { isFailing } from '../../model/states.ts';
-import { badge, inWords, stateBadge, toneOf } from '../html/badges.ts';
-import { code, type Html, html, joined, sentence } from '../html/html.ts';
-import { changeItem, changesTrust, incidentItem } from '../html/reviews.ts';
-import { evidenceOf, runBadge, runFinding } from '../html/run.ts';
+import { badge, code, type Html, html, inWords, joined, sentence, stateBadge, toneOf } from '../html/html.ts';
+import { changeItem, changesTrust, evidenceOf, incidentItem, runBadge, runFinding } from '../html/items.ts';
 import { moment } from '../html/time.ts';
-import type { Evidence } from './gather.ts';
+import type { PeriodFacts } from './gather.ts';
 
 function list(items: Html[]): Html {
   return items.length > 0 ? html`<ul class="items">${items}</ul>` : html`<p>None is on record.</p>`;
 }
 
-export function incidents({ incidents, reviews, history, closed }: Evidence): Html {
+export function incidents({ incidents, reviews, history, closed }: PeriodFacts): Html {
   return html`<section id="incidents"><h2>Incidents</h2><p>Each security finding that was open at some time in the period${closed && ", as it stood at the period's end"}.
     One stays open until a person accepts it.</p>
     ${list(incidents.map((incident) => incidentItem(incident, history, (id) => code(id, 'id'), closed)))}</section>
@@ -26,7 +23,7 @@ export function incidents({ incidents, reviews, history, closed }: Evidence): Ht
 }
 
 /** Whether the journal's baseline was replaced or lost between two moments. */
-function wasRenewed({ history }: Evidence, afterMs: number, untilMs?: number): boolean {
+function wasRenewed({ history }: PeriodFacts, afterMs: number, untilMs?: number): boolean {
   return history
     .reviews({ sinceMs: afterMs + 1, untilMs })
     .some((event) =>
@@ -38,7 +35,7 @@ function head({ head_sequence, head_hash }: Pick<HistoryEvent, 'head_sequence' |
   return html`Row ${head_sequence}, hash <code>${head_hash}</code><p><small>${note}</small></p>`;
 }
 
-function firstHead(evidence: Evidence): Html {
+function firstHead(evidence: PeriodFacts): Html {
   const { history, sinceMs, untilMs } = evidence;
   const first = history.head('first', { sinceMs, untilMs });
   if (!first) return html`Not known. The head is noted with each event, and no event in this period has one.`;
@@ -46,7 +43,7 @@ function firstHead(evidence: Evidence): Html {
     ${wasRenewed(evidence, Date.parse(first.time), untilMs) && html`<p><b>The baseline was replaced or lost after this. The last head is not shown to follow from this one, whose signer is not on record.</b></p>`}`;
 }
 
-function lastHead({ history, record, untilMs, closed }: Evidence): Html | undefined {
+function lastHead({ history, record, untilMs, closed }: PeriodFacts): Html | undefined {
   const { witness } = record.baseline;
   if (!closed) return witness && head(witness, html`The last row that was verified.`);
   const last = history.head('last', { untilMs });
@@ -56,7 +53,7 @@ function lastHead({ history, record, untilMs, closed }: Evidence): Html | undefi
   );
 }
 
-function signer(evidence: Evidence): Html | undefined {
+function signer(evidence: PeriodFacts): Html | undefined {
   const { witness, accepted_at } = evidence.record.baseline;
   if (evidence.closed && wasRenewed(evidence, evidence.untilMs))
     return html`Not known. Only that of a later journal is on record.`;
@@ -67,7 +64,7 @@ function signer(evidence: Evidence): Html | undefined {
 }
 
 /** A run is kept whenever a result changes, so the last one by a closed period's end has the verdict that stood. */
-function lastVerdict({ history, record, untilMs, closed }: Evidence): Html {
+function lastVerdict({ history, record, untilMs, closed }: PeriodFacts): Html {
   const reading = closed ? undefined : findReading(record, 'audit');
   let result = reading?.result;
   for (const report of closed ? history.runs({ untilMs }) : []) {
@@ -78,7 +75,7 @@ function lastVerdict({ history, record, untilMs, closed }: Evidence): Html {
   return html`${stateBadge(result.outcome, toneOf(stateOf(result)))} ${sentence(result.reason)} <small>As of ${moment(reading?.last_run_ms ?? result.time)}.</small>`;
 }
 
-export function journal(evidence: Evidence): Html {
+export function journal(evidence: PeriodFacts): Html {
   const unknown = evidence.record.baseline.damaged
     ? "Not known. The exporter's record of the journal is damaged or gone."
     : 'Not known. No row had been verified.';
@@ -110,7 +107,7 @@ function runItem(report: Report): Html {
 <small><code>${report.run_id}</code> · approval declared as ${report.approval}: ${inWords(stateIn(report, 'authorization'))}</small></p><ul class="receipts">${[...failures, ...sent].map((result) => resultLine(report, result))}</ul></li>`;
 }
 
-export function runs({ runs }: Evidence): Html {
+export function runs({ runs }: PeriodFacts): Html {
   return html`<section id="runs"><h2>Credentialed runs</h2>
     <p>In each, the gateway was asked to perform the canaries with its stored credentials. A request id or receipt can be looked up in the
       canary's own log, and audit rows in the gateway's journal.</p>

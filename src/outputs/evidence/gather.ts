@@ -1,18 +1,17 @@
 import { CHECKS, type CheckName, isConfigured, targetsOf } from '../../checks/registry.ts';
 import type { Config } from '../../config/load.ts';
 import { instanceOf } from '../../config/otlp.ts';
-import type { ReviewEvent } from '../../model/events.ts';
-import type { Incident } from '../../model/incident.ts';
+import type { Incident, ReviewEvent } from '../../model/events.ts';
 import type { RecordState } from '../../model/record.ts';
-import type { Report } from '../../model/report.ts';
+import type { Report } from '../../model/result.ts';
 import { DAY_MS } from '../../model/time.ts';
 import type { History, Period } from '../../record/history.ts';
 import type { RecordStore } from '../../record/store.ts';
-import { type Coverage, coverageOf } from '../coverage/spans.ts';
+import { type Coverage, coverageOf } from '../coverage.ts';
 import { isSimulated } from '../status.ts';
 
 /** All that goes into the file. Of the config it holds only names, so no address or path can reach a reviewer. */
-export interface Evidence extends Coverage {
+export interface PeriodFacts extends Coverage {
   laptop: string;
   simulated: boolean;
   sinceMs: number;
@@ -32,7 +31,7 @@ export interface Evidence extends Coverage {
   history: History;
 }
 
-export function gatherEvidence(config: Config, store: RecordStore, period: Period, nowMs: number): Evidence {
+export function gatherEvidence(config: Config, store: RecordStore, period: Period, nowMs: number): PeriodFacts {
   const [record, { history }] = [store.read(), store];
   const { sinceMs = 0, untilMs = nowMs } = period;
   const keepDays = config.history.keep_days;

@@ -1,12 +1,18 @@
 import { titleOf } from '../../checks/registry.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../model/time.ts';
-import type { Failure, Outage } from '../coverage/outages.ts';
-import { columnsOf, sharesOf, type Totals } from '../coverage/shares.ts';
-import type { Kind, Span } from '../coverage/spans.ts';
+import {
+  columnsOf,
+  type FailedStretch,
+  type Outage,
+  type Span,
+  type SpanKind,
+  sharesOf,
+  type Totals,
+} from '../coverage.ts';
 import { type Html, html } from './html.ts';
 import { duration, moment, roundTimes, wallClock } from './time.ts';
 
-const LEGEND: Record<Exclude<Kind, 'unused'>, string> = {
+const LEGEND: Record<Exclude<SpanKind, 'unused'>, string> = {
   proved: 'proved',
   locked: 'locked, and so proved',
   unproved: 'unproved',
@@ -32,7 +38,7 @@ const TICKS_MS = [
 ];
 const MAX_TICKS = 9;
 
-function boxesOf(column: Totals): { kind: Kind; top: number; bottom: number }[] {
+function boxesOf(column: Totals): { kind: SpanKind; top: number; bottom: number }[] {
   const awake = sharesOf(column).awake + column.unused;
   if (awake === 0) return column.asleep > 0 ? [{ kind: 'asleep', top: 42, bottom: 58 }] : [];
   let below = 0;
@@ -50,7 +56,7 @@ function boxesOf(column: Totals): { kind: Kind; top: number; bottom: number }[] 
 export function chart(spans: Span[], check: string, edges: number[], label: string): Html {
   const count = edges.length - 1;
   const width = count < APART_BELOW ? 0.86 : 1;
-  const boxes = new Map<Kind, { left: number; right: number; top: number; bottom: number }[]>();
+  const boxes = new Map<SpanKind, { left: number; right: number; top: number; bottom: number }[]>();
   for (const [left, column] of columnsOf(spans, check, edges).entries()) {
     for (const { kind, top, bottom } of boxesOf(column)) {
       const own = boxes.get(kind) ?? [];
@@ -60,7 +66,7 @@ export function chart(spans: Span[], check: string, edges: number[], label: stri
       boxes.set(kind, own);
     }
   }
-  const paths = (Object.keys(LEGEND) as Kind[]).map((kind) => {
+  const paths = (Object.keys(LEGEND) as SpanKind[]).map((kind) => {
     const outline = boxes
       .get(kind)
       ?.map(({ left, right, top, bottom }) => `M${left} ${top}H${+right.toFixed(2)}V${bottom}H${left}z`);
@@ -89,7 +95,7 @@ export function legend(): Html {
 }
 
 /** Such as "App, Vault" or "HTTP canary billing". */
-export function whatFailed({ controls }: Failure): string {
+export function whatFailed({ controls }: FailedStretch): string {
   return controls.map(({ check, alias }) => [titleOf(check), alias].join(' ').trim()).join(', ');
 }
 

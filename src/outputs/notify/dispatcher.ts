@@ -5,9 +5,8 @@ import { Outbox } from '../../delivery/outbox.ts';
 import { alertKey, NOTIFIERS, type Notice, type NotifierName } from '../../model/notices.ts';
 import type { Row } from '../../record/rows.ts';
 import type { Snapshot } from '../../runner/resident.ts';
-import { noticeRows } from './decide.ts';
+import { gathered, MAX_WAITING, noticeRows, waitingNotices } from './decide.ts';
 import { commandNotifier, desktopNotifier, type Notifier, webhookNotifier } from './notifiers.ts';
-import { gathered, MAX_WAITING, waitingNotices } from './waiting.ts';
 
 /** Three tries. Fewer are a blip. */
 const GRACE_SECONDS = 3;

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import manifest from '../../../package.json' with { type: 'json' };
 import { fixedLabels } from '../../alerting/alert.ts';
-import { alertNamed } from '../../alerting/lookup.ts';
+import { alertNamed } from '../../alerting/table.ts';
 import { type Message, messageOf } from '../../alerting/words.ts';
 import type { Notice } from '../../model/notices.ts';
 import { escapeMarkup } from '../../platform/desktop.ts';

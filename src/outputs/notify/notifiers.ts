@@ -1,11 +1,11 @@
 import type { Config } from '../../config/load.ts';
 import { readWebhookUrl, type WebhookFormat } from '../../config/notify.ts';
-import { post, type Reply } from '../../delivery/http.ts';
+import { type HttpAnswer, post } from '../../delivery/http.ts';
 import { failureOf, type Outcome } from '../../delivery/outcome.ts';
-import { locate } from '../../gateway/install.ts';
 import type { Notice } from '../../model/notices.ts';
 import { runCommand } from '../../platform/command.ts';
 import { type DesktopProgram, Dialog, desktopEnvironment, showBanner } from '../../platform/desktop.ts';
+import { locate } from '../../platform/files.ts';
 import { CHATS, formatOf } from './chat.ts';
 import { bodyOf, shortened, wordsOf } from './message.ts';
 
@@ -77,7 +77,7 @@ export function commandNotifier(command: string[], timeoutSeconds = 30): Notifie
 
 const TIMEOUT_MS = 10_000;
 
-function judge(reply: Reply, format: WebhookFormat): Outcome {
+function judge(reply: HttpAnswer, format: WebhookFormat): Outcome {
   const { status, headers } = reply;
   // Apps Script acts on the POST, and then sends us there for its answer.
   if (status < 300 || URL.parse(headers.location ?? '')?.host === 'script.googleusercontent.com') return undefined;

@@ -1,17 +1,32 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isLoopback } from '../../config/address.ts';
 import type { Config } from '../../config/load.ts';
-import { instanceOf } from '../../config/otlp.ts';
+import { instanceOf, type OtlpSections } from '../../config/otlp.ts';
 import { type Destination, destinationsOf } from '../../config/otlp-destinations.ts';
 import { Courier, type CourierOptions } from '../../delivery/courier.ts';
 import type { Failure } from '../../delivery/outcome.ts';
+import { errorCode, UsageError } from '../../model/errors.ts';
 import type { Signal } from '../../model/states.ts';
-import { ServeLock } from '../../record/serve-lock.ts';
+import { ServeLock } from '../../record/folder.ts';
 import type { Context } from '../../runner/context.ts';
 import type { Snapshot } from '../../runner/resident.ts';
-import { eventSource, type Source } from './events.ts';
-import { loadSdk } from './load.ts';
-import { metricSource } from './series.ts';
+import { eventSource, metricSource, type Source } from './sources.ts';
+
+let sdk: typeof import('./sdk.ts') | undefined;
+
+/** The SDK is large, so it is the one part that `serve` loads only if it is configured. */
+export async function loadSdk(): Promise<NonNullable<typeof sdk>> {
+  sdk ??= await import('./sdk.ts').catch((error) => {
+    if (errorCode(error) !== 'ERR_MODULE_NOT_FOUND') throw error;
+    throw new UsageError('the package was upgraded under this process, so turning OTLP on needs a restart');
+  });
+  return sdk;
+}
+
+/** Loads the SDK along with the config. By the time of the first export, an upgrade may have deleted its file. */
+export async function prepareOtlp(config: OtlpSections): Promise<void> {
+  if (destinationsOf(config).length > 0) await loadSdk();
+}
 
 /** Awake seconds. A laptop on a long flight, or off its VPN for an afternoon, has no fault. */
 const OFFLINE_GRACE = 4 * 3600;

@@ -1,9 +1,9 @@
 import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { logs, type resources } from '@opentelemetry/sdk-node';
 import type { HistoryEvent } from '../../model/events.ts';
-import type { Result } from '../../model/result.ts';
+import { type Result, receiptOf } from '../../model/result.ts';
 import { isFailing, type SeverityClass } from '../../model/states.ts';
-import { causeOfRun, prefixed, receiptOf, resultAttributes, SCOPE, spanContextOf } from './attributes.ts';
+import { causeOfRun, prefixed, resultAttributes, SCOPE, spanContextOf } from './spans.ts';
 
 const SEVERITY_NUMBERS = { INFO: 9, WARN: 13, ERROR: 17 };
 

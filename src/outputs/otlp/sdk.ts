@@ -9,17 +9,16 @@ import {
   ProtobufTraceSerializer,
 } from '@opentelemetry/otlp-transformer';
 import { core, resources } from '@opentelemetry/sdk-node';
+import { readHeaders } from '../../config/otlp.ts';
 import { type Destination, headerVariables } from '../../config/otlp-destinations.ts';
-import { readHeaders } from '../../config/otlp-headers.ts';
-import { post, type Reply } from '../../delivery/http.ts';
+import { type HttpAnswer, post } from '../../delivery/http.ts';
 import { failureOf, type Outcome, settingFailure } from '../../delivery/outcome.ts';
 import { UsageError } from '../../model/errors.ts';
 import type { HistoryEvent } from '../../model/events.ts';
-import type { Report } from '../../model/report.ts';
-import { SCOPE } from './attributes.ts';
+import type { Report } from '../../model/result.ts';
 import { logRecordsOf } from './logs.ts';
 import { metricsOf } from './metrics.ts';
-import { spansOf } from './spans.ts';
+import { SCOPE, traceSpansOf } from './spans.ts';
 
 /** Go's servers and nginx answer 400 to a fault in the TLS set-up, with words that tell it from bad content. */
 const TLS_COMPLAINT = /to (an )?HTTPS (server|port)|SSL certificate/;
@@ -32,7 +31,7 @@ const FIXES: Partial<Record<number, string>> = {
 };
 
 /** For an export of `size` items, of which a partial success says that so many were `rejected`. */
-function judgeReply(reply: Reply, size: number, rejected: number): Outcome {
+function judgeReply(reply: HttpAnswer, size: number, rejected: number): Outcome {
   const { status, headers, body } = reply;
   if (status === 511 || (status < 400 && (status >= 300 || /^text\/html/i.test(headers['content-type'] ?? '')))) {
     const reason = `a redirect or a web page answered (${status}), and not a collector`;
@@ -92,7 +91,7 @@ async function serialize(
     return { size: records.length, body: serializers.logs.serializeRequest(records) };
   }
   if (to.signal === 'traces') {
-    const spans = spansOf(content.reports ?? [], resource);
+    const spans = traceSpansOf(content.reports ?? [], resource);
     return { size: spans.length, body: serializers.traces.serializeRequest(spans) };
   }
   const data = content.metrics ? await metricsOf(content.metrics, resource) : { resource, scopeMetrics: [] };

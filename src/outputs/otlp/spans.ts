@@ -1,11 +1,61 @@
-import { type Attributes, INVALID_SPAN_CONTEXT, ROOT_CONTEXT, SpanStatusCode, trace } from '@opentelemetry/api';
+import { hash } from 'node:crypto';
+import {
+  type Attributes,
+  INVALID_SPAN_CONTEXT,
+  ROOT_CONTEXT,
+  type SpanContext,
+  SpanStatusCode,
+  TraceFlags,
+  trace,
+} from '@opentelemetry/api';
 import { type resources, tracing } from '@opentelemetry/sdk-node';
-import type { Report } from '../../model/report.ts';
-import type { Result } from '../../model/result.ts';
+import manifest from '../../../package.json' with { type: 'json' };
+import { type Report, type Result, receiptOf } from '../../model/result.ts';
 import { isFailing } from '../../model/states.ts';
-import { causeOfRun, prefixed, resultAttributes, SCOPE, spanContextOf } from './attributes.ts';
 
-interface Step {
+export const SCOPE = { name: manifest.name, version: manifest.version };
+
+/** Drops what is absent, and puts the rest in our namespace. */
+export function prefixed<Value>(fields: Record<string, Value | null | undefined>): Record<string, Value> {
+  return Object.fromEntries(
+    Object.entries(fields).flatMap(([key, value]) =>
+      value === undefined || value === null ? [] : [[`agent_gateway.${key}`, value]],
+    ),
+  );
+}
+
+export function resultAttributes(result: Result): Record<string, string | number> {
+  const rows = result.audit_event ?? result;
+  return {
+    ...prefixed({
+      check: result.check,
+      state: result.outcome,
+      cause: result.cause,
+      severity_class: result.severity_class,
+      target_alias: result.target_alias,
+      stage: result.stage,
+      receipt: receiptOf(result),
+      first_sequence: rows.first_sequence,
+      last_sequence: rows.last_sequence,
+      first_bad_sequence: result.first_bad_sequence,
+    }),
+    ...(result.http_status !== undefined && { 'http.response.status_code': result.http_status }),
+  };
+}
+
+/** Why a run failed, if it did. */
+export function causeOfRun({ checks, severity_class, reason, unfinished }: Report): string | undefined {
+  if (!isFailing(severity_class)) return unfinished && 'unfinished';
+  return checks.find((result) => result.reason === reason)?.cause ?? 'incident_open';
+}
+
+/** Of a result's span, or of the root. Ids come from content, so an event can cite a span, and a resent span is the same. */
+export function spanContextOf(traceId: string, result?: Result): SpanContext {
+  const spanId = hash('sha256', JSON.stringify([traceId, result?.check, result?.target_alias])).slice(0, 16);
+  return { traceId, spanId, traceFlags: TraceFlags.SAMPLED };
+}
+
+interface SpanData {
   name: string;
   /** Absent for the root. */
   result?: Result;
@@ -15,7 +65,7 @@ interface Step {
   errorType?: string;
 }
 
-function stepOf(result: Result): Step {
+function spanDataOf(result: Result): SpanData {
   const startMs = Date.parse(result.time);
   return {
     name: result.check,
@@ -27,11 +77,11 @@ function stepOf(result: Result): Step {
   };
 }
 
-function stepsOf(report: Report): Step[] {
+function spanDataIn(report: Report): SpanData[] {
   const { lane, severity_class, approval } = report;
   const beganMs = Date.parse(report.time);
   // A cycle's report repeats results of earlier cycles that still stand.
-  const children = report.checks.map(stepOf).filter(({ startMs }) => lane === 'credentialed' || startMs >= beganMs);
+  const children = report.checks.map(spanDataOf).filter(({ startMs }) => lane === 'credentialed' || startMs >= beganMs);
   const startMs = children.length > 0 ? Math.min(...children.map((step) => step.startMs)) : beganMs;
   const endMs = Math.max(startMs, ...children.map((step) => step.endMs));
   const attributes = prefixed({ severity_class, approval });
@@ -39,7 +89,7 @@ function stepsOf(report: Report): Step[] {
 }
 
 /** Spans are made from the stored reports, so they keep their true times and hold nothing that those do not. */
-export function spansOf(reports: Report[], resource: resources.Resource): tracing.ReadableSpan[] {
+export function traceSpansOf(reports: Report[], resource: resources.Resource): tracing.ReadableSpan[] {
   const spans: tracing.ReadableSpan[] = [];
   let ids = INVALID_SPAN_CONTEXT;
   const tracer = new tracing.BasicTracerProvider({
@@ -54,7 +104,7 @@ export function spansOf(reports: Report[], resource: resources.Resource): tracin
     const { trace_id, run_id } = report;
     if (!trace_id) continue;
     const inRoot = trace.setSpanContext(ROOT_CONTEXT, spanContextOf(trace_id));
-    for (const { name, result, startMs, endMs, attributes, errorType } of stepsOf(report)) {
+    for (const { name, result, startMs, endMs, attributes, errorType } of spanDataIn(report)) {
       ids = spanContextOf(trace_id, result);
       const span = tracer.startSpan(name, { startTime: new Date(startMs) }, result ? inRoot : ROOT_CONTEXT);
       span.setAttributes({ ...prefixed({ run_id }), ...attributes, 'error.type': errorType });

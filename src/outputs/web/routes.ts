@@ -1,6 +1,6 @@
 import type { FastifyPluginAsync, FastifyReply } from 'fastify';
 import manifest from '../../../package.json' with { type: 'json' };
-import { alertForFact } from '../../alerting/lookup.ts';
+import { alertForFact } from '../../alerting/table.ts';
 import { isoTime } from '../../model/time.ts';
 import type { RecordStore } from '../../record/store.ts';
 import type { Snapshot } from '../../runner/resident.ts';
@@ -8,12 +8,10 @@ import { html } from '../html/html.ts';
 import { METRICS_CONTENT_TYPE } from '../prometheus/render.ts';
 import { isSimulated, statusJson } from '../status.ts';
 import { inTurn } from './limits.ts';
-import { type Page, type PageData, pageHeaders, renderPage } from './page/frame.ts';
-import { headlineOf } from './page/headline.ts';
-import { historyPage, reviewsPage } from './page/lists.ts';
+import { headlineOf, type Page, type PageData, pageHeaders, renderPage } from './page/frame.ts';
+import { historyPage, reviewsPage, runPage } from './page/lists.ts';
 import { past } from './page/past.ts';
 import { present } from './page/present.ts';
-import { runPage } from './page/run.ts';
 
 /** Short enough that no scrape is noticeably old, and long enough that a flood of them costs four renderings a second. */
 const METRICS_CACHE_MS = 250;

@@ -1,10 +1,33 @@
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { build, parse } from 'plist';
 import * as z from 'zod';
 import { proxyVariable } from '../../config/network.ts';
 import { pathVariable } from '../../config/paths.ts';
-import { UsageError } from '../../model/errors.ts';
+import { attempt, explained, UsageError } from '../../model/errors.ts';
+
+// Folders that last only as long as one shell or one script.
+const SHORT_LIVED = /\/(fnm_multishells|_npx|node_modules\/\.bin|yarn--[^/]+|xfs-[^/]+)\//;
+
+/** Homebrew deletes `Cellar/NAME/VERSION` on upgrade, and keeps `opt/NAME` pointing at the current one. */
+const outsideCellar = (path: string): string => path.replace(/\/Cellar\/([^/]+)\/[^/]+\//, '/opt/$1/');
+
+export const isShortLived = (path: string): boolean => SHORT_LIVED.test(path);
+
+/** The name of `file` most likely to outlive an upgrade: a lasting link to it if there is one, else its real path. */
+export function stablePath(file: string, links: string[] = []): string {
+  const real = realpathSync(file);
+  const isLasting = (link: string): boolean =>
+    link !== real && isAbsolute(link) && !isShortLived(link) && existsSync(link) && realpathSync(link) === real;
+  return [...links, outsideCellar(real)].find(isLasting) ?? real;
+}
+
+/** `process.execPath` has its links resolved, so it names one version of Node. PATH usually holds a link to it. */
+export function stableNode(execPath: string, path = ''): string {
+  const links = path.split(delimiter).map((folder) => join(folder, 'node'));
+  return stablePath(execPath, links);
+}
 
 export const LABEL = 'local.agent-gateway-exporter';
 /** The PATH that launchd gives a job. */
@@ -80,13 +103,20 @@ const Installed = z.object({
   EnvironmentVariables: z.record(z.string(), z.string()).default({}),
 });
 
-/** The command in a plist that `renderPlist` wrote, or undefined for any other text. */
-export function parsePlist(text: string): AgentCommand | undefined {
-  try {
-    const { ProgramArguments, EnvironmentVariables: environment } = Installed.parse(parse(text));
-    const [, , , label, , node, entry, ...args] = ProgramArguments;
-    return label === LABEL && node && entry ? { node, entry, args, environment } : undefined;
-  } catch {
-    return undefined;
+/** Undefined if the plist is gone, or is not one that `renderPlist` wrote. */
+export function installedCommand(): AgentCommand | undefined {
+  if (!existsSync(plistFile())) return undefined;
+  const text = explained(`cannot read ${plistFile()}`, () => readFileSync(plistFile(), 'utf8'));
+  const plist = attempt(() => Installed.parse(parse(text)));
+  const [, , , label, , node, entry, ...args] = plist?.ProgramArguments ?? [];
+  return label === LABEL && node && entry ? { node, entry, args, environment: plist?.EnvironmentVariables } : undefined;
+}
+
+/** This very program, with `args`, as launchd should run it. */
+export function agentCommand(entry: string, args: string[]): AgentCommand {
+  const command = { node: stableNode(process.execPath, process.env.PATH), entry: stablePath(entry), args };
+  if (isShortLived(command.entry)) {
+    throw new UsageError('this copy is in a temporary folder; install the package globally, then run service install');
   }
+  return command;
 }

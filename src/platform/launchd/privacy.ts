@@ -2,6 +2,7 @@ import { readlinkSync } from 'node:fs';
 import { BlockList, isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
+import { attempt } from '../../model/errors.ts';
 
 /** The system's own limit, which also ends a loop of links. */
 const MAX_LINKS = 32;
@@ -14,21 +15,13 @@ const IN_HOME = {
   'Library/CloudStorage': 'a cloud drive',
 };
 
-function linkTarget(path: string): string | undefined {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Each place that the system looks at on its way along an absolute path, and where it arrives. The end need not exist. */
 function walk(path: string): { visited: string[]; end: string } {
   const [visited, ahead] = [[] as string[], path.split('/')];
   let [at, links] = ['/', 0];
   for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
     at = join(at, name);
-    const target = links < MAX_LINKS ? linkTarget(at) : undefined;
+    const target = links < MAX_LINKS ? attempt(() => readlinkSync(at)) : undefined;
     if (target === undefined) {
       visited.push(at);
     } else {

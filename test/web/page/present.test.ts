@@ -152,7 +152,7 @@ test('a fault of the exporter itself is never "nothing needs doing"', async () =
     ],
     [{ stateWritable: false }, /cannot be written/],
     [{ reloadSuccessful: false }, /last reload failed/],
-    [{ idleSeconds: 9999 }, /checks have stopped/],
+    [{ secondsSinceCycle: 9999 }, /checks have stopped/],
   ];
   for (const [override, words] of faults) {
     rig.override = override;

@@ -31,8 +31,8 @@ function anchor(): Element | undefined {
 }
 
 function update(next: Document): void {
-  const held = scrollY > 0 ? anchor() : undefined;
-  const top = held?.getBoundingClientRect().top ?? 0;
+  const anchored = scrollY > 0 ? anchor() : undefined;
+  const top = anchored?.getBoundingClientRect().top ?? 0;
   Idiomorph.morph(document.body, [...next.body.childNodes], {
     morphStyle: 'innerHTML',
     callbacks: {
@@ -42,7 +42,7 @@ function update(next: Document): void {
     },
   });
   document.documentElement.classList.remove('stale');
-  if (held?.isConnected) scrollBy(0, held.getBoundingClientRect().top - top);
+  if (anchored?.isConnected) scrollBy(0, anchored.getBoundingClientRect().top - top);
   showInTab(next.title, iconOf(next)?.href);
 }
 

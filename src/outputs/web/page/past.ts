@@ -2,13 +2,21 @@
 import { hash } from 'node:crypto';
 import { CHECK_TITLES, CHECKS } from '../../../checks/registry.ts';
 import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS } from '../../../model/time.ts';
-import { faultOf } from '../../../record/sqlite.ts';
-import { type Failure, failuresOf, gapsOf, type Outage } from '../../coverage/outages.ts';
-import { percent, sharesOf, totalsOf, wasUnused } from '../../coverage/shares.ts';
-import { coverageOf, type Span } from '../../coverage/spans.ts';
-import { badge, stateBadge } from '../../html/badges.ts';
-import { type Html, html, table } from '../../html/html.ts';
-import { incidentItem } from '../../html/reviews.ts';
+import { sqliteFault } from '../../../record/sqlite.ts';
+import {
+  coverageOf,
+  type FailedStretch,
+  failuresOf,
+  gapsOf,
+  type Outage,
+  percent,
+  type Span,
+  sharesOf,
+  totalsOf,
+  wasUnused,
+} from '../../coverage.ts';
+import { badge, type Html, html, stateBadge, table } from '../../html/html.ts';
+import { incidentItem } from '../../html/items.ts';
 import { moment, plural, roundTimes, zoneAt } from '../../html/time.ts';
 import { axis, chart, legend, outageCells, whatFailed } from '../../html/timeline.ts';
 import { type PageData, runLink } from './frame.ts';
@@ -25,7 +33,7 @@ const OUTAGES_LISTED = 100;
 const RECENT_RUNS = 8;
 const RECENT_INCIDENTS = 3;
 
-function outageRow(outage: Failure | Outage): Html {
+function outageRow(outage: FailedStretch | Outage): Html {
   if (!('controls' in outage))
     return html`<tr id="gap-${outage.from}"><th scope="row">Exporter</th><td class="rest">${badge('not running', 'unproved')}</td>${outageCells(outage)}</tr>`;
   const { state, tone, from, to } = outage;
@@ -91,7 +99,7 @@ export function past(data: PageData): Html {
   try {
     return html`${timeline(data)}${recent(data)}`;
   } catch (error) {
-    if (!faultOf(error)) throw error;
+    if (!sqliteFault(error)) throw error;
     return html`<p class="notice unproved">The history cannot be read at the moment.</p>`;
   }
 }

@@ -3,12 +3,11 @@ import { hash } from 'node:crypto';
 import type { NextStep } from '../../../assess/assess.ts';
 import type { Control } from '../../../assess/controls.ts';
 import { CHECK_TITLES, CHECKS, type CheckName, isCredentialed, REGISTRY } from '../../../checks/registry.ts';
-import { describeIncident, type Incident } from '../../../model/incident.ts';
+import { describeIncident, type Incident } from '../../../model/events.ts';
 import { type DueReason, isFailing } from '../../../model/states.ts';
 import type { Snapshot } from '../../../runner/resident.ts';
-import { badge, stateBadge, toneOf } from '../../html/badges.ts';
-import { type Html, html, joined, prose, sentence, table } from '../../html/html.ts';
-import { evidenceOf } from '../../html/run.ts';
+import { badge, type Html, html, joined, prose, sentence, stateBadge, table, toneOf } from '../../html/html.ts';
+import { evidenceOf } from '../../html/items.ts';
 import { ago, moment, momentAndAge } from '../../html/time.ts';
 import { advice, copyable, runLink } from './frame.ts';
 
@@ -52,7 +51,7 @@ function warnings(snapshot: Snapshot): Html {
   }${faults.length > 0 && html`<section id="faults" class="box configuration"><h2>The exporter itself</h2><ul class="items">${faults}</ul></section>`}`;
 }
 
-function stateOf(control: Control): Html {
+function controlBadge(control: Control): Html {
   const { state, proof, outdated, result, incident } = control;
   if (incident && result?.severity_class !== 'security') return stateBadge('open incident', 'security');
   if (!proof) return badge(result?.cause === 'not_configured' ? 'not configured' : 'not in use', 'unproved');
@@ -86,13 +85,13 @@ function findingOf(control: Control, snapshot: Snapshot, brief = false): Html {
     ${evidence}${since}${nextStep(snapshot, (next) => next.about === 'result' && next.result === result)}`;
 }
 
-function cells(view: Control, nowMs: number, finding: Html): Html {
-  const { lastRunMs } = view;
+function cells(control: Control, nowMs: number, finding: Html): Html {
+  const { lastRunMs } = control;
   const measured =
     lastRunMs === undefined
       ? 'never'
       : html`${ago(lastRunMs, nowMs)}<span class="if-stale">${moment(lastRunMs)}</span>`;
-  return html`<td>${stateOf(view)}</td><td class="soft">${measured}</td><td class="wide">${finding}</td>`;
+  return html`<td>${controlBadge(control)}</td><td class="soft">${measured}</td><td class="wide">${finding}</td>`;
 }
 
 function canaryRow(canary: Control, snapshot: Snapshot): Html {
@@ -103,8 +102,8 @@ function canaryRow(canary: Control, snapshot: Snapshot): Html {
 
 /** With several canaries, the check's own row has the state of the worst, and each gets a row below it. */
 function checkRows(check: CheckName, snapshot: Snapshot): Html {
-  const { checks, rows, nowMs } = snapshot;
-  const own = rows.filter((row) => row.check === check && row.alias);
+  const { checks, controls, nowMs } = snapshot;
+  const own = controls.filter((control) => control.check === check && control.alias);
   const several = own.length > 1;
   const passing = own.filter(({ proof }) => proof === 'proved').length;
   const finding = several ? html`${passing} of ${own.length} are proved.` : findingOf(checks[check], snapshot);

@@ -33,7 +33,7 @@ button { white-space: nowrap; cursor: pointer; }
 #stale { height: 0; overflow: hidden; visibility: hidden; }
 .present:not(.scripted) { --after: 15s; } .stale { --after: 0s; }
 :is(.stale, .present:not(.scripted)) #stale { animation: reveal 0s var(--after) forwards; }
-:is(.stale, .present:not(.scripted)) #calm { animation: conceal 0s var(--after) forwards; }
+:is(.stale, .present:not(.scripted)) #no-alarm { animation: conceal 0s var(--after) forwards; }
 :is(.stale, .present:not(.scripted)) #controls :is(.proved, .locked) { animation: fade 0s var(--after) forwards; }
 /* An age is true only while the page is renewed. */
 .if-stale { visibility: hidden; font-size: 0; } .if-stale time { white-space: normal; }

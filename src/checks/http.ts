@@ -1,11 +1,9 @@
-import type { HttpCanary } from '../../config/load.ts';
-import type { HttpOutput } from '../../gateway/types.ts';
-import type { Causes } from '../../model/cause.ts';
-import { judged, sendCanary } from '../canary/action.ts';
-import { CANARY_STATES, canaryCauses, failed } from '../canary/causes.ts';
-import { namesCanary } from '../canary/judge.ts';
-import { defineCheck, type Input, type Verdict } from '../check.ts';
-import { callAnonymously } from './anonymous.ts';
+import type { HttpCanary } from '../config/load.ts';
+import type { HttpOutput } from '../gateway/types.ts';
+import type { Causes } from '../model/states.ts';
+import { judged, sendCanary } from './canary/action.ts';
+import { CANARY_STATES, canaryCauses, failed } from './canary/causes.ts';
+import { defineCheck, type Input, type Verdict } from './check.ts';
 
 const HTTP_CAUSES = {
   ...canaryCauses('HTTP canary'),
@@ -47,7 +45,7 @@ const HTTP_CAUSES = {
 
 type HttpCause = keyof typeof HTTP_CAUSES;
 
-function causeOf({ status, finalUrl, requestId }: HttpOutput, expectedStatus: number): HttpCause {
+function causeOfOutput({ status, finalUrl, requestId }: HttpOutput, expectedStatus: number): HttpCause {
   if (status === undefined) return 'wrong_reply';
   if (finalUrl === 'other' || (status >= 300 && status < 400)) return 'redirect';
   if (status === 401 || status === 403) return 'credential_refused';
@@ -57,7 +55,7 @@ function causeOf({ status, finalUrl, requestId }: HttpOutput, expectedStatus: nu
 }
 
 export function judgeHttp(output: HttpOutput, expectedStatus: number): Verdict<HttpCause> {
-  const cause = causeOf(output, expectedStatus);
+  const cause = causeOfOutput(output, expectedStatus);
   // A server that is not our canary could put a hex token in the id, so only a pass keeps it.
   const id = cause === 'receipt' ? output.requestId : undefined;
   return { cause, receiptDigest: id?.digest, evidence: { http_status: output.status, request_id: id?.shown ?? null } };
@@ -70,14 +68,6 @@ export const http = defineCheck({
   causes: HTTP_CAUSES,
   credentialed: 'action',
   targets: ({ canaries }) => canaries.filter((canary) => canary.channel === 'http'),
-  missingFrom: (catalog, canary) =>
-    namesCanary(catalog, canary)
-      ? undefined
-      : {
-          status: 'failed',
-          detail: "no key is bound to the canary's host",
-          fix: "Add the host to the key's bound hosts in the app.",
-        },
   start(tools) {
     const send = async ({ runId }: Input, canary: HttpCanary, timeoutMs: number) =>
       judged(await tools.gateway.http(canary, runId, timeoutMs), (output) => judgeHttp(output, canary.expected_status));
@@ -87,7 +77,7 @@ export const http = defineCheck({
         const verdict = await sendCanary(tools, input, canary, send);
         if (verdict.cause !== 'receipt') return verdict;
         // A receipt proves the key only if the canary would not have given one without it.
-        const { outcome } = await callAnonymously(canary, tools, input.runId);
+        const { outcome } = await tools.callAnonymously(canary, input.runId);
         if (outcome === 'admitted')
           return { ...verdict, cause: 'open_to_anyone', evidence: { ...verdict.evidence, request_id: null } };
         return { ...verdict, evidence: { ...verdict.evidence, refusal_attested: outcome === 'refused' } };

@@ -1,9 +1,8 @@
 import * as z from 'zod';
-import type { HttpCanary } from '../../config/load.ts';
-import { post } from '../../delivery/http.ts';
-import type { Failure } from '../../delivery/outcome.ts';
-import { parseJson } from '../../gateway/reply.ts';
-import type { Tools } from '../check.ts';
+import type { Config, HttpCanary } from '../config/load.ts';
+import { parseJson } from '../gateway/reply.ts';
+import { post } from './http.ts';
+import type { Failure } from './outcome.ts';
 
 const body = z.object({ check: z.string(), result: z.string() });
 
@@ -14,7 +13,8 @@ export type AnonymousCall =
 /** The one call that does not go through the gateway, which would add the key. A canary must refuse it. */
 export async function callAnonymously(
   canary: HttpCanary,
-  { config, signal }: Pick<Tools, 'config' | 'signal'>,
+  { network }: Config,
+  signal: AbortSignal,
   runId?: string,
 ): Promise<AnonymousCall> {
   const answer = await post({
@@ -22,7 +22,7 @@ export async function callAnonymously(
     url: new URL(canary.url),
     headers: { 'X-Agent-Gateway-Probe': 'anonymous', ...(runId && { 'X-Agent-Gateway-Run': runId }) },
     body: '',
-    network: config.network,
+    network,
     timeoutMs: canary.timeout_seconds * 1000,
     signal,
   });
