@@ -36,10 +36,15 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   const store = await openForWriting(config, 'serve');
   const runtime = createRuntime(store, createSystem(new AbortController().signal));
   const dispatcher = new Dispatcher({ runtime, log, desktop: demo?.desktop, onFault: logFault('a notice failed') });
+  const lock = new ServeLock(config.state_dir);
   const resident = new Resident(config, {
     runtime,
     log,
-    observe: (snapshot) => dispatcher.observe(snapshot),
+    observe(snapshot) {
+      // A state folder that was deleted has taken the lock along.
+      lock.keep();
+      dispatcher.observe(snapshot);
+    },
     onFault: logFault('a cycle failed'),
     createContext,
   });
@@ -57,7 +62,6 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   });
   const server = await startServer(web, { routes, onFault: logFault('a request failed') });
   // Nothing has been measured so far, so a serve that cannot start adds nothing to the record.
-  const lock = new ServeLock(config.state_dir);
   if (!lock.keep()) {
     await server.close();
     throw new UsageError(
@@ -78,7 +82,6 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
     onFailure: () => resident.reload(undefined),
   };
   const loop = startLoop(resident, runtime, () => {
-    lock.keep();
     reloader.poll(reloadTarget);
     void dispatcher.deliver();
     void otlp.tick();

@@ -119,7 +119,8 @@ export async function loadYaml<T>(file: string, schema: z.ZodType<T>): Promise<T
     throw refusal(offset, 'a *reference has no anchor, or references nest too deeply');
   }
 
-  const result = schema.safeParse(data);
+  // Compiling a faster parser does not pay for one use.
+  const result = schema.safeParse(data, { jitless: true });
   if (result.success) return result.data;
   // A misspelt key also makes the right one look missing, so it is the more useful message.
   const issues = result.error.issues.flatMap(ofGivenForm);

@@ -16,10 +16,10 @@ export interface Route<Item> {
   outbox: Pick<Outbox<never>, 'status' | 'note'>;
   /** How the log tells that it has stopped, and that it has resumed. */
   logged: { fields: Record<string, string>; stopped: string; resumed: string };
-  /** The most that one message carries. */
-  batchSize(): number;
-  /** In the order of sending. Undefined while the route is not this process's to serve. */
-  waiting(): Item[] | undefined;
+  /** The most that one message carries. A try that `mayBeInVain` is not worth much work. */
+  batchSize(mayBeInVain?: boolean): number;
+  /** In the order of sending, and more than the `setAside` oldest. Undefined while the route is not this process's. */
+  waiting(setAside: number): Item[] | undefined;
   send(items: Item[], signal: AbortSignal): Promise<Outcome>;
   /** These need not be sent again. */
   done(items: Item[], lost: number): void;
@@ -65,11 +65,12 @@ export class Courier<Item extends { id: string } = { id: string }> {
 
   /** Call it each second, with `hasNews` if more may wait than before. It reads nothing while idle, and never rejects. */
   deliver(hasNews = false): Promise<void> | undefined {
+    this.#hasNews ||= hasNews;
+    if (!this.#hasNews && this.#setAside.size === 0) return this.#round;
     const { clock, system } = this.#options.runtime;
     const { sleeps, wakes } = clock.read();
     if (sleeps + wakes !== this.#wakes) this.hurry();
     this.#wakes = sleeps + wakes;
-    this.#hasNews ||= hasNews;
     const now = system.uptime();
     const isDue = this.#hasNews || (this.#setAside.size > 0 && now >= this.#until.setAside);
     if (isDue && now >= this.#until.all)
@@ -94,7 +95,7 @@ export class Courier<Item extends { id: string } = { id: string }> {
 
   async #drain(): Promise<void> {
     const [route, takenBefore] = [this.#route, this.#taken];
-    let size = route.batchSize();
+    let size = route.batchSize(this.failure?.kind === 'unreachable');
     let items: Item[] | undefined = [];
     while (!this.#stop.signal.aborted) {
       if (this.#hasNews || items.length === 0) items = this.#due();
@@ -126,7 +127,7 @@ export class Courier<Item extends { id: string } = { id: string }> {
   /** What may be tried now, with the least refused first. */
   #due(): Item[] | undefined {
     const { clock, system } = this.#options.runtime;
-    const waiting = this.#route.waiting();
+    const waiting = this.#route.waiting(this.#setAside.size);
     const ids = new Set(waiting?.map(({ id }) => id));
     this.#hasNews = false;
     this.#setAside = new Map([...this.#setAside].filter(([id]) => ids.has(id)));

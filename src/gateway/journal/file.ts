@@ -58,25 +58,14 @@ export function eachChunk(file: JournalFile, from: number, to: number, take: (ch
   });
 }
 
-/** The offset of the last newline before `end`, if there is one within a row's length. */
-async function newlineBefore(file: JournalFile, buffer: Buffer, end: number): Promise<number> {
-  const step = 8192;
-  for (let to = end; to > 0 && end - to <= MAX_ROW_BYTES; to -= step) {
-    const from = Math.max(0, to - step);
-    const index = (await readAt(file, buffer, from, to)).lastIndexOf(NEWLINE);
-    if (index >= 0) return from + index;
-  }
-  return -1;
-}
-
-/** The last complete line within the first `end` bytes. */
-export function lastLine(file: JournalFile, end: number): Promise<string> {
-  return withBuffer(async (buffer) => {
-    const lineEnd = await newlineBefore(file, buffer, end);
-    if (lineEnd < 0) return '';
-    const lineStart = (await newlineBefore(file, buffer, lineEnd)) + 1;
-    return (await readAt(file, buffer, lineStart, lineEnd)).toString();
-  });
+/** The last complete line within the first `end` bytes. One small read finds a row of the usual size. */
+export async function lastLine(file: JournalFile, end: number, span = 8192): Promise<string> {
+  const from = Math.max(0, end - span);
+  const bytes = await readAt(file, Buffer.allocUnsafe(end - from), from, end);
+  const lines = bytes.subarray(0, Math.max(0, bytes.lastIndexOf(NEWLINE)));
+  const start = lines.lastIndexOf(NEWLINE) + 1;
+  const isWhole = start > 0 || from === 0 || span > 2 * MAX_ROW_BYTES;
+  return isWhole ? lines.toString('utf8', start) : lastLine(file, end, 8 * span);
 }
 
 export type Head = Pick<Witness, 'length' | 'head_sequence' | 'head_hash'>;
