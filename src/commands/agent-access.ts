@@ -4,7 +4,7 @@ import { type Config, loadConfig } from '../config/load.ts';
 import { goesDirect, proxyVariable } from '../config/network.ts';
 import { readWebhookUrl } from '../config/notify.ts';
 import { loadWebConfig } from '../config/web.ts';
-import { usageError } from '../model/errors.ts';
+import { attempt, usageError } from '../model/errors.ts';
 import { type AgentCommand, agentEnvironment, BARE_PATH, flagOf } from '../platform/launchd/agent.ts';
 import { LOCAL_NETWORK_ADVICE, looksLocalNetwork, protectedPlace } from '../platform/launchd/privacy.ts';
 
@@ -43,14 +43,16 @@ function programsOffPath({ gateway, audit, notify }: Config): string[] {
   return Object.entries(programs).flatMap(([key, name]) => (name === undefined || isFound(name) ? [] : key));
 }
 
-function endpointsOf({ otlp, tracing, notify }: Config): [key: string, url: string][] {
-  const webhook = notify.webhook_url_file && readWebhookUrl(notify.webhook_url_file);
-  const urls = {
-    'otlp.endpoint': otlp.endpoint,
-    'tracing.endpoint': tracing.endpoint,
-    'the URL in notify.webhook_url_file': webhook instanceof URL ? webhook.href : undefined,
-  };
-  return textsIn(urls, '');
+function endpointsOf({ otlp, tracing, notify: { webhook_url_file: file } }: Config): [key: string, url: string][] {
+  const webhook = file && attempt(() => readWebhookUrl(file).href);
+  return textsIn(
+    {
+      'otlp.endpoint': otlp.endpoint,
+      'tracing.endpoint': tracing.endpoint,
+      'the URL in notify.webhook_url_file': webhook,
+    },
+    '',
+  );
 }
 
 function needsProxyPassword(config: Config): boolean {

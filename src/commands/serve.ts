@@ -104,8 +104,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     if (config.otlp.headers_file) readHeaders(config.otlp.headers_file);
     if (config.network.proxy_file) readProxy(config.network);
     for (const tls of [{}, ...destinationsOf(config).map((to) => to.tls)]) secureContextOf(config.network, tls);
-    const webhook = config.notify.webhook_url_file && readWebhookUrl(config.notify.webhook_url_file);
-    if (webhook && 'fault' in webhook) throw new UsageError(webhook.fault);
+    if (config.notify.webhook_url_file) readWebhookUrl(config.notify.webhook_url_file);
     for (const warning of config.warnings) stderr(`warning: ${warning}`);
     return stdout(config.file ? `${config.file} is valid` : 'There is no config file, so the defaults apply');
   }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { usageError } from '../model/errors.ts';
+import { UsageError } from '../model/errors.ts';
 import { NOTIFIERS, type NotifierName } from '../model/notices.ts';
 import { commandLine, filePath, NOT_A_SECTION, onByDefault, seconds, section, url } from './fields.ts';
 import { readNamedFile } from './paths.ts';
@@ -29,12 +29,9 @@ export function notifierNames({ desktop, webhook_url_file: webhook, command }: N
 }
 
 /** The URL is a secret, so it is kept out of the config object, and no fault quotes it. */
-export function readWebhookUrl(file: string): URL | { fault: string } {
+export function readWebhookUrl(file: string): URL {
   const key = 'notify.webhook_url_file';
-  try {
-    const parsed = url('loopback').safeParse(readNamedFile(key, file).trim());
-    return parsed.success ? new URL(parsed.data) : { fault: `the URL in ${key} ${parsed.error.issues[0]?.message}` };
-  } catch (error) {
-    return { fault: usageError(error).message };
-  }
+  const { data, error } = url('loopback').safeParse(readNamedFile(key, file).trim());
+  if (error) throw new UsageError(`the URL in ${key} ${error.issues[0]?.message}`);
+  return new URL(data);
 }

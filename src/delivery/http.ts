@@ -9,7 +9,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { goesDirect, type NetworkConfig, readProxy } from '../config/network.ts';
 import type { TlsFiles } from '../config/otlp-destinations.ts';
 import { readNamedFile } from '../config/paths.ts';
-import { errorCode, UsageError } from '../model/errors.ts';
+import { attempt, errorCode, UsageError } from '../model/errors.ts';
 import { LOCAL_NETWORK_ADVICE } from '../platform/launchd/privacy.ts';
 import { type Failure, settingFailure } from './outcome.ts';
 
@@ -21,11 +21,8 @@ const contexts = new Map<string, { pems: string; context: SecureContext }>();
 /** Node takes any text for a list of authorities, and then trusts none of it. */
 function readCertificates(key: string, path: string): string {
   const pem = readNamedFile(key, path, MAX_PEM_KIB).trim();
-  try {
-    return new X509Certificate(pem) && pem;
-  } catch {
-    throw new UsageError(`${key} must hold certificates in PEM, which start with -----BEGIN CERTIFICATE-----`);
-  }
+  if (attempt(() => new X509Certificate(pem))) return pem;
+  throw new UsageError(`${key} must hold certificates in PEM, which start with -----BEGIN CERTIFICATE-----`);
 }
 
 /** Whom a call trusts, and who it says that we are. Without one, Node's defaults apply. */

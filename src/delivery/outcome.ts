@@ -1,4 +1,4 @@
-import { UsageError } from '../model/errors.ts';
+import { usageError } from '../model/errors.ts';
 
 type FailureKind =
   /** Nobody answered, as on a laptop that is offline. */
@@ -33,8 +33,7 @@ export type Outcome = Failure | undefined;
 
 /** A setting that cannot be used is a failure to deliver, and must not stop the checks. */
 export function settingFailure(error: unknown): Failure {
-  if (!(error instanceof UsageError)) throw error;
-  return { kind: 'refused', reason: error.message, fix: 'Mend that setting.' };
+  return { kind: 'refused', reason: usageError(error).message, fix: 'Mend that setting.' };
 }
 
 const BUSY = [408, 429, 502, 503, 504];

@@ -74,7 +74,8 @@ export function describeFault(error: unknown): { kind: string; frames: string } 
   return { kind: `${error.constructor.name}, ${errorCode(error)}`, frames: framesOf(error).join('\n') };
 }
 
-type Write = (fields: Record<string, string | number | boolean | undefined>, message: string) => void;
+export type LogFields = Record<string, string | string[] | number | boolean | null | undefined>;
+type Write = (fields: LogFields, message: string) => void;
 
 /** Fields are flat values on purpose: an error or a reply cannot be logged whole. */
 export interface Log {

@@ -1,5 +1,7 @@
 import * as z from 'zod';
-import type { Report, Result, Summary } from './result.ts';
+import type { LogFields } from './errors.ts';
+import { causeOfRun, fieldsOf, type Report, type Result, receiptOf, type Summary } from './result.ts';
+import { isFailing, type SeverityClass } from './states.ts';
 
 /** The one kind of incident that no check opens. */
 export const RECORD_DAMAGED = 'incident_log_damaged';
@@ -62,4 +64,51 @@ export function summaryWith(summary: Summary, [incident]: Incident[]): Summary {
 
 export function withIncidents(report: Report, open: Incident[]): Report {
   return { ...report, ...summaryWith(report, open), incidents: [...new Set(open.map(({ kind }) => kind))] };
+}
+
+interface EventWords {
+  level: 'info' | 'warn' | 'error';
+  message: string;
+  fields?: LogFields;
+}
+
+function levelOf(severity: SeverityClass): EventWords['level'] {
+  return severity === 'security' ? 'error' : isFailing(severity) ? 'warn' : 'info';
+}
+
+/** For our own log and for OTLP's. Each field is named, so that the user name in an acceptance is in neither. */
+export function describeEvent(event: HistoryEvent): EventWords {
+  switch (event.type) {
+    case 'state_changed': {
+      const { result, run_id, previous_state } = event;
+      const fields = { run_id, previous_state, ...fieldsOf(result) };
+      return { level: levelOf(result.severity_class), message: result.reason, fields };
+    }
+    case 'credentialed_run': {
+      const { run_id, severity_class, approval, checks, reason } = event.report;
+      const receipts = checks.flatMap((result) => receiptOf(result) ?? []);
+      const fields = { run_id, severity_class, approval, cause: causeOfRun(event.report), receipts };
+      return { level: levelOf(severity_class), message: `credentialed run: ${reason}`, fields };
+    }
+    case 'incident_opened': {
+      const { id: incident_id, kind, cause, target_alias, first_bad_sequence, run_id, reason } = event.incident;
+      const fields = { run_id, incident_id, kind, cause, target_alias, first_bad_sequence, severity_class: 'security' };
+      return { level: 'error', message: `incident opened: ${reason}`, fields };
+    }
+    case 'accepted': {
+      const { incidents, targets, baseline, reason } = event;
+      const [incident_ids, kinds] = [incidents.map(({ id }) => id), incidents.map(({ kind }) => kind)];
+      return {
+        level: 'info',
+        message: 'a person accepted',
+        fields: { incident_ids, kinds, targets, baseline, reason },
+      };
+    }
+    case 'record_damaged':
+      return { level: 'error', message: 'the record was damaged or gone', fields: { parts: event.parts } };
+    case 'record_restored':
+      return { level: 'error', message: 'the record was deleted or replaced, and has been put back' };
+    case 'record_migrated':
+      return { level: 'info', message: 'took in the record of an earlier release' };
+  }
 }

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import * as z from 'zod';
-import { SEVERITY_CLASSES, STAGES } from './states.ts';
+import { isFailing, SEVERITY_CLASSES, STAGES } from './states.ts';
 
 /** The rows that appeared in the journal around a call. They are sealed, so some may be another agent's. */
 const auditEventSchema = z.object({
@@ -65,6 +65,14 @@ export function isCanaryResult(result: Result): boolean {
 /** The id that a canary issued. */
 export function receiptOf({ request_id, receipt }: Evidence): string | undefined {
   return request_id ?? receipt;
+}
+
+/** What a log line or a span says of a result. */
+export function fieldsOf(result: Result) {
+  const { check, outcome: state, cause, severity_class, target_alias, stage, first_bad_sequence } = result;
+  const { first_sequence, last_sequence } = result.audit_event ?? result;
+  const rows = { first_sequence, last_sequence, first_bad_sequence };
+  return { check, state, cause, severity_class, target_alias, stage, receipt: receiptOf(result), ...rows };
 }
 
 function rows(first: number | null | undefined, last: number | null | undefined): string | false {
@@ -135,4 +143,10 @@ export function resultsIn(report: Report, check: string): Result[] {
 /** Whether an approval card was declined, was left unanswered or could not be shown. */
 export function wasNotApproved({ cause }: Result): boolean {
   return ['unanswered', 'declined', 'no_approver'].includes(cause);
+}
+
+/** Why a run failed, if it did. */
+export function causeOfRun({ checks, severity_class, reason, unfinished }: Report): string | undefined {
+  if (!isFailing(severity_class)) return unfinished && 'unfinished';
+  return checks.find((result) => result.reason === reason)?.cause ?? 'incident_open';
 }

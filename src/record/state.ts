@@ -28,26 +28,37 @@ function pinsFrom(rows: Row<'pin'>[]): Pin[] {
   return pins;
 }
 
+function incidentsFrom(all: <K extends Kind>(kind: K) => Row<K>[]): RecordState['incidents'] {
+  const acceptances = new Map(all('accepted').flatMap(({ body }) => body.incidents.map(({ id }) => [id, body])));
+  const recurrences = new Map(all('recurrence').map(({ id, body }) => [id, body]));
+  const incidents = all('incident_opened').map(({ body: { incident } }): Incident => {
+    const by = acceptances.get(incident.id);
+    const review = by && { accepted_at: by.time, accepted_by: by.user, accepted_reason: by.reason };
+    return { ...incident, ...recurrences.get(`recurrence ${incident.id}`), ...review };
+  });
+  incidents.sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));
+  return { all: incidents, open: incidents.filter(({ accepted_at }) => !accepted_at) };
+}
+
+/** Only these bear on the incidents, which need not be worked out again for the rows that every cycle writes. */
+export const INCIDENT_ROWS: Kind[] = ['incident_opened', 'accepted', 'recurrence', 'expired'];
+
 /** Reads the present from the standing rows. `identity` serves until there is a row for it. */
-export function presentOf(standing: ReadonlyMap<string, Row>, identity: RecordState['identity']): RecordState {
-  const rows = [...standing.values()].sort((a, b) => a.stamp - b.stamp);
-  const all = <K extends Kind>(kind: K) => rows.filter((row) => row.kind === kind) as unknown as Row<K>[];
+export function presentOf(
+  standing: ReadonlyMap<string, Row>,
+  identity: RecordState['identity'],
+  knownIncidents?: RecordState['incidents'],
+): RecordState {
+  const byKind: Partial<Record<Kind, Row[]>> = {};
+  for (const row of standing.values()) {
+    byKind[row.kind] ??= [];
+    byKind[row.kind]?.push(row);
+  }
+  const all = <K extends Kind>(kind: K) =>
+    (byKind[kind] ?? []).sort((a, b) => a.stamp - b.stamp) as unknown as Row<K>[];
   const one = <K extends Kind>(kind: K, name: string) => (standing.get(`${kind} ${name}`) as Row<K> | undefined)?.body;
   const byName = <K extends Kind>(kind: K) =>
     Object.fromEntries(all(kind).map(({ id, body }) => [id.slice(kind.length + 1), body]));
-
-  const acceptances = new Map(all('accepted').flatMap(({ body }) => body.incidents.map(({ id }) => [id, body])));
-  const incidents = all('incident_opened').map(({ body: { incident } }): Incident => {
-    const accepted = acceptances.get(incident.id);
-    const review = accepted && {
-      accepted_at: accepted.time,
-      accepted_by: accepted.user,
-      accepted_reason: accepted.reason,
-    };
-    return { ...incident, ...one('recurrence', incident.id), ...review };
-  });
-
-  incidents.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
 
   // A record that was begun because an earlier one had been deleted gives way to that one, once its rows are back.
   const first = all('identity')[0]?.body ?? identity;
@@ -59,7 +70,7 @@ export function presentOf(standing: ReadonlyMap<string, Row>, identity: RecordSt
     ...latest,
     identity: first,
     readings: all('reading').map(({ body }) => body),
-    incidents: { all: incidents, open: incidents.filter(({ accepted_at }) => !accepted_at) },
+    incidents: knownIncidents ?? incidentsFrom(all),
     baseline: { ...baseline, epoch: 0, ...one('journal', baseline.id), witness, ...(damaged && { damaged }) },
     pins: pinsFrom(all('pin')),
     routes: byName('route'),

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { UsageError } from '../model/errors.ts';
+import { attempt, UsageError } from '../model/errors.ts';
 import type { RecordState } from '../model/record.ts';
 import { type Contents, EVERYTHING, RecordFile } from './file.ts';
 import { History } from './history.ts';
 import { eventRow, isStanding, latestRow, lossRows, MEASURED, type NewRow, type Row } from './rows.ts';
 import { describeStoreFault, type Sqlite, sqliteFault } from './sqlite.ts';
-import { presentOf } from './state.ts';
+import { INCIDENT_ROWS, presentOf } from './state.ts';
 import { findRow, type Packed, pack, unpack } from './tables.ts';
 
 /** A backup may keep the file busy for a while, and that is no failure. */
@@ -53,6 +53,7 @@ export class RecordStore {
   #remembered?: { rows: Map<string, Packed>; lastRowId: number; lost: boolean };
   #source?: Contents['source'];
   #state?: RecordState;
+  #incidents?: RecordState['incidents'];
   #stamp = 0;
   #busySinceMs?: number;
 
@@ -83,11 +84,8 @@ export class RecordStore {
 
   /** The present, with whatever other processes have stored. It is the same object until something changes. */
   read(): RecordState {
-    try {
-      this.#refresh();
-    } catch {
-      // A failure that may pass, as when descriptors run out, says nothing about the content. A write meets it again.
-    }
+    // A failure that may pass, as when descriptors run out, says nothing about the content. A write meets it again.
+    attempt(() => this.#refresh());
     return this.#present();
   }
 
@@ -149,7 +147,8 @@ export class RecordStore {
   }
 
   #present(): RecordState {
-    this.#state ??= presentOf(this.#standing, this.#newIdentity);
+    this.#state ??= presentOf(this.#standing, this.#newIdentity, this.#incidents);
+    this.#incidents = this.#state.incidents;
     return this.#state;
   }
 
@@ -167,7 +166,7 @@ export class RecordStore {
     const knewRecord = known.some(({ kind }) => kind === 'identity');
     this.#source = source;
     this.#standing = new Map(standing.map((row) => [row.id, row]));
-    this.#state = undefined;
+    this.#state = this.#incidents = undefined;
     const { db } = this.file;
     const nowMs = this.#nowMs();
     const isMissing = ({ id, kind, stamp, timeMs, evidence }: Row) => {
@@ -224,6 +223,7 @@ export class RecordStore {
       if (isStanding(row)) this.#standing.set(row.id, row);
       else this.#standing.delete(row.id);
       if (!stored) this.#unsaved.set(row.id, row);
+      if (INCIDENT_ROWS.includes(row.kind)) this.#incidents = undefined;
       this.#state = undefined;
     }
     for (const row of this.#unsaved.size > MAX_UNSAVED ? this.#unsaved.values() : [])

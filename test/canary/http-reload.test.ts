@@ -53,7 +53,7 @@ test('a renewed certificate is served once its key is there too', async () => {
   await expect.poll(() => canary.warnings().at(-1)).toMatch(/does not belong.*keeping the old certificate$/);
   expect(await status(old)).toBe(200);
   rmSync(old.keyFile);
-  await expect.poll(() => canary.warnings().at(-1)).toMatch(/cannot read --tls-key.*keeping the old certificate$/);
+  await expect.poll(() => canary.warnings().at(-1)).toMatch(/--tls-key cannot be read.*keeping the old certificate$/);
   writeFileSync(old.keyFile, renewed.key);
   await expect.poll(() => status(renewed)).toBe(200);
 });
@@ -75,7 +75,7 @@ test('a folder admits its files, but no backup, and its removal revokes them all
   const { secrets, reload } = openSecrets({ secretDir }, {});
   expect(reload().warnings).toEqual([
     expect.stringMatching(/notes must hold.*admits nobody/),
-    expect.stringContaining('pipe is not a regular file'),
+    expect.stringContaining('pipe must be a regular file'),
     'one has the same secret as copy, and is logged as copy',
   ]);
   rmSync(join(secretDir, 'copy'));

@@ -71,6 +71,8 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
     mac,
     simulator,
     secret,
+    /** A test of many hours may raise this to 100, which is short of going stale and leaves out the ticks between. */
+    intervalSeconds: 30,
     errors: [],
     issued: new Set(),
     abort: new AbortController(),
@@ -212,17 +214,20 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
   rig.restartExporter();
 
   rig.pass = async (seconds) => {
+    const snapshotMs = rig.intervalSeconds > 30 ? Number.POSITIVE_INFINITY : SNAPSHOT_MS;
     for (let left = seconds; left > 0; left -= TICK_MS / 1000) {
       mac.uptime += TICK_MS / 1000;
-      if (left <= TICK_MS / 1000 || (left * 1000 - TICK_MS) % SNAPSHOT_MS === 0) rig.resident.tick();
+      if ((left * 1000 - TICK_MS) % snapshotMs === 0) rig.resident.tick();
       await rig.runtime.clock.tick();
     }
+    // Or its real timer would add the other agent's rows for all this time, in the middle of one of our calls.
+    if (server) rig.engine.tick();
   };
-  /** Whole intervals of 30 seconds, each ending in a cycle. */
+  /** Whole intervals, each ending in a cycle. */
   rig.run = async (seconds, beforeEach) => {
-    for (let left = seconds; left > 0; left -= 30) {
+    for (let left = seconds; left > 0; left -= rig.intervalSeconds) {
       beforeEach?.();
-      await rig.pass(30);
+      await rig.pass(rig.intervalSeconds);
       await rig.resident.cycle();
     }
   };

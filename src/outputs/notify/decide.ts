@@ -61,7 +61,8 @@ export function noticeRows(now: Snapshot): NewRow[] {
   }
 
   const accepted = record.incidents.all.filter(({ accepted_at }) => accepted_at);
-  for (const incident of accepted.filter(({ id }) => !record.notices.closed.includes(id)).slice(-LATE_INCIDENTS)) {
+  const closed = new Set(record.notices.closed);
+  for (const incident of accepted.filter(({ id }) => !closed.has(id)).slice(-LATE_INCIDENTS)) {
     const end = { endsMs: Date.parse(incident.accepted_at ?? ''), reason: incident.accepted_reason };
     const told = before.get(incident.id)?.told ?? [];
     const untold = notifiers.filter((name) => !told.includes(name));

@@ -1,4 +1,3 @@
-import type { Config } from '../../config/load.ts';
 import { instanceOf } from '../../config/otlp.ts';
 import { Courier, type CourierOptions, type Route } from '../../delivery/courier.ts';
 import { Outbox } from '../../delivery/outbox.ts';
@@ -6,18 +5,10 @@ import { alertKey, NOTIFIERS, type Notice, type NotifierName } from '../../model
 import type { Row } from '../../record/rows.ts';
 import type { Snapshot } from '../../runner/resident.ts';
 import { gathered, MAX_WAITING, noticeRows, waitingNotices } from './decide.ts';
-import { commandNotifier, desktopNotifier, type Notifier, webhookNotifier } from './notifiers.ts';
+import { desktopNotifier, type Notifier, notifierOf } from './notifiers.ts';
 
 /** Three tries. Fewer are a blip. */
 const GRACE_SECONDS = 3;
-
-/** The desktop's is handed in, because its open dialog outlives a reload. */
-export function notifierOf(name: NotifierName, config: Config, desktop: Notifier): Notifier | undefined {
-  const { webhook_url_file: file, command } = config.notify;
-  if (name === 'webhook') return file ? webhookNotifier(file, config) : undefined;
-  if (name === 'command') return command && commandNotifier(command);
-  return config.notify.desktop ? desktop : undefined;
-}
 
 /** Turns what `serve` sees into notices, keeps them in the record, and has them delivered. It has no timer. */
 export class Dispatcher {

@@ -2,7 +2,8 @@ import type { Config } from '../../config/load.ts';
 import { readWebhookUrl, type WebhookFormat } from '../../config/notify.ts';
 import { type HttpAnswer, post } from '../../delivery/http.ts';
 import { failureOf, type Outcome } from '../../delivery/outcome.ts';
-import type { Notice } from '../../model/notices.ts';
+import { usageError } from '../../model/errors.ts';
+import type { Notice, NotifierName } from '../../model/notices.ts';
 import { runCommand } from '../../platform/command.ts';
 import { type DesktopProgram, Dialog, desktopEnvironment, showBanner } from '../../platform/desktop.ts';
 import { locate } from '../../platform/files.ts';
@@ -93,8 +94,12 @@ function judge(reply: HttpAnswer, format: WebhookFormat): Outcome {
 /** The file is read for each notice, so a new URL needs no reload. */
 export function webhookNotifier(file: string, { notify, network }: Config): Notifier {
   function read(): { url: URL; format: WebhookFormat; fault?: never } | { fault: string; format?: never } {
-    const url = readWebhookUrl(file);
-    return url instanceof URL ? { url, format: notify.webhook_format ?? formatOf(url) } : url;
+    try {
+      const url = readWebhookUrl(file);
+      return { url, format: notify.webhook_format ?? formatOf(url) };
+    } catch (error) {
+      return { fault: usageError(error).message };
+    }
   }
   return {
     obstacle: () => read().fault,
@@ -111,4 +116,12 @@ export function webhookNotifier(file: string, { notify, network }: Config): Noti
       return answer.kind === 'reply' ? judge(answer, format) : answer;
     },
   };
+}
+
+/** The desktop's is handed in, because its open dialog outlives a reload. */
+export function notifierOf(name: NotifierName, config: Config, desktop: Notifier): Notifier | undefined {
+  const { webhook_url_file: file, command } = config.notify;
+  if (name === 'webhook') return file ? webhookNotifier(file, config) : undefined;
+  if (name === 'command') return command && commandNotifier(command);
+  return config.notify.desktop ? desktop : undefined;
 }

@@ -66,16 +66,11 @@ export class OtlpExporter {
     this.stop();
     this.#config = config;
     const { runtime, snapshot } = this.#options;
+    const current = snapshot && (() => this.#withoutOutage(snapshot()));
     for (const to of destinationsOf(config)) {
       const lock = new ServeLock(runtime.store.folder, `otlp-${to.queue}.lock`);
       if (to.signal !== 'metrics') this.#add(to, config, lock, eventSource(to, runtime, lock));
-      else if (snapshot)
-        this.#add(
-          to,
-          config,
-          lock,
-          metricSource(to, runtime, () => this.#withoutOutage(snapshot())),
-        );
+      else if (current) this.#add(to, config, lock, metricSource(to, runtime, current));
     }
   }
 

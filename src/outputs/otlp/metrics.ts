@@ -2,7 +2,7 @@ import { core, metrics, type resources } from '@opentelemetry/sdk-node';
 import { METRIC_PREFIX, METRICS, type MetricName } from '../../model/metrics.ts';
 import type { RecordState } from '../../model/record.ts';
 import type { Sample } from '../samples.ts';
-import { SCOPE } from './spans.ts';
+import { SCOPE } from './events.ts';
 
 /** Counters that the record keeps. The others start with the process. */
 const LASTING: MetricName[] = ['app_launches_total', 'check_seconds_total', 'exporter_otlp_dropped_total'];

@@ -13,12 +13,11 @@ import { readHeaders } from '../../config/otlp.ts';
 import { type Destination, headerVariables } from '../../config/otlp-destinations.ts';
 import { type HttpAnswer, post } from '../../delivery/http.ts';
 import { failureOf, type Outcome, settingFailure } from '../../delivery/outcome.ts';
-import { UsageError } from '../../model/errors.ts';
+import { attempt, UsageError } from '../../model/errors.ts';
 import type { HistoryEvent } from '../../model/events.ts';
 import type { Report } from '../../model/result.ts';
-import { logRecordsOf } from './logs.ts';
+import { logRecordsOf, SCOPE, traceSpansOf } from './events.ts';
 import { metricsOf } from './metrics.ts';
-import { SCOPE, traceSpansOf } from './spans.ts';
 
 /** Go's servers and nginx answer 400 to a fault in the TLS set-up, with words that tell it from bad content. */
 const TLS_COMPLAINT = /to (an )?HTTPS (server|port)|SSL certificate/;
@@ -101,15 +100,9 @@ async function serialize(
 function headersOf({ signal, headersFile, json, gzip }: Destination): Record<string, string> {
   const fromVariables = headerVariables(signal).flatMap(({ name, value }) => {
     const headers = Object.entries(core.parseKeyPairsIntoRecord(value));
-    try {
-      for (const [header, text] of headers) {
-        validateHeaderName(header);
-        validateHeaderValue(header, text);
-      }
-    } catch {
-      throw new UsageError(`${name} holds a character that a header cannot have`);
-    }
-    return headers;
+    if (attempt(() => headers.map(([key, text]) => [validateHeaderName(key), validateHeaderValue(key, text)])))
+      return headers;
+    throw new UsageError(`${name} holds a character that a header cannot have`);
   });
   return {
     ...Object.fromEntries(fromVariables),
@@ -121,12 +114,8 @@ function headersOf({ signal, headersFile, json, gzip }: Destination): Record<str
 
 /** The three replies differ only in the name of the count. */
 function rejectedIn(body: Uint8Array, to: Destination): number {
-  try {
-    const { partialSuccess = {} } = serializersOf(to)[to.signal].deserializeResponse(body);
-    return Number(Object.entries(partialSuccess).find(([key]) => key.startsWith('rejected'))?.[1]) || 0;
-  } catch {
-    return 0;
-  }
+  const partial = attempt(() => serializersOf(to)[to.signal].deserializeResponse(body).partialSuccess) ?? {};
+  return Number(Object.entries(partial).find(([key]) => key.startsWith('rejected'))?.[1]) || 0;
 }
 
 /** One export. The record is the queue, so the SDK's own processors and exporters, which hold data in memory, are not used. */

@@ -8,9 +8,10 @@ import {
   TraceFlags,
   trace,
 } from '@opentelemetry/api';
-import { type resources, tracing } from '@opentelemetry/sdk-node';
+import { logs, type resources, tracing } from '@opentelemetry/sdk-node';
 import manifest from '../../../package.json' with { type: 'json' };
-import { type Report, type Result, receiptOf } from '../../model/result.ts';
+import { describeEvent, type HistoryEvent } from '../../model/events.ts';
+import { causeOfRun, fieldsOf, type Report, type Result } from '../../model/result.ts';
 import { isFailing } from '../../model/states.ts';
 
 export const SCOPE = { name: manifest.name, version: manifest.version };
@@ -24,33 +25,13 @@ export function prefixed<Value>(fields: Record<string, Value | null | undefined>
   );
 }
 
-export function resultAttributes(result: Result): Record<string, string | number> {
-  const rows = result.audit_event ?? result;
-  return {
-    ...prefixed({
-      check: result.check,
-      state: result.outcome,
-      cause: result.cause,
-      severity_class: result.severity_class,
-      target_alias: result.target_alias,
-      stage: result.stage,
-      receipt: receiptOf(result),
-      first_sequence: rows.first_sequence,
-      last_sequence: rows.last_sequence,
-      first_bad_sequence: result.first_bad_sequence,
-    }),
-    ...(result.http_status !== undefined && { 'http.response.status_code': result.http_status }),
-  };
-}
-
-/** Why a run failed, if it did. */
-export function causeOfRun({ checks, severity_class, reason, unfinished }: Report): string | undefined {
-  if (!isFailing(severity_class)) return unfinished && 'unfinished';
-  return checks.find((result) => result.reason === reason)?.cause ?? 'incident_open';
+function resultAttributes(result: Result): Attributes {
+  const { http_status } = result;
+  return { ...prefixed(fieldsOf(result)), ...(http_status && { 'http.response.status_code': http_status }) };
 }
 
 /** Of a result's span, or of the root. Ids come from content, so an event can cite a span, and a resent span is the same. */
-export function spanContextOf(traceId: string, result?: Result): SpanContext {
+function spanContextOf(traceId: string, result?: Result): SpanContext {
   const spanId = hash('sha256', JSON.stringify([traceId, result?.check, result?.target_alias])).slice(0, 16);
   return { traceId, spanId, traceFlags: TraceFlags.SAMPLED };
 }
@@ -113,4 +94,41 @@ export function traceSpansOf(reports: Report[], resource: resources.Resource): t
     }
   }
   return spans;
+}
+
+const SEVERITY_NUMBERS = { info: 9, warn: 13, error: 17 };
+
+export function logRecordsOf(events: HistoryEvent[], resource: resources.Resource): logs.ReadableLogRecord[] {
+  const records: logs.ReadableLogRecord[] = [];
+  const collect = {
+    onEmit: (record: logs.SdkLogRecord) => records.push(record),
+    async forceFlush() {},
+    async shutdown() {},
+  };
+  const logger = new logs.LoggerProvider({ resource, processors: [collect] }).getLogger(SCOPE.name, SCOPE.version);
+  for (const event of events) {
+    const { level, message, fields } = describeEvent(event);
+    const result = 'result' in event ? event.result : undefined;
+    const report = 'report' in event ? event.report : undefined;
+    const traceId = 'trace_id' in event ? event.trace_id : report?.trace_id;
+    const { id, head_sequence, head_hash } = event;
+    const [eventName, time] = [`agent_gateway.${event.type}`, new Date(event.time)];
+    logger.emit({
+      eventName,
+      timestamp: time,
+      observedTimestamp: time,
+      severityText: level.toUpperCase(),
+      severityNumber: SEVERITY_NUMBERS[level],
+      body: message,
+      // The name is an attribute as well, for backends that are older than the field.
+      attributes: {
+        'log.record.uid': id,
+        'event.name': eventName,
+        ...prefixed({ ...fields, results: report?.checks.map(resultAttributes), head_sequence, head_hash }),
+        ...(result && resultAttributes(result)),
+      },
+      context: traceId ? trace.setSpanContext(ROOT_CONTEXT, spanContextOf(traceId, result)) : ROOT_CONTEXT,
+    });
+  }
+  return records;
 }
