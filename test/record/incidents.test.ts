@@ -1,6 +1,8 @@
 import { appendFileSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Sqlite } from '../../src/record/sqlite.ts';
+import { rigged } from '../support/rig.ts';
 import { BIN, start } from '../support/system.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
 
@@ -11,6 +13,20 @@ async function witnessedWorld() {
   await world.gateway.addRows(5);
   await world.check();
   return world;
+}
+
+/** The same in this process, where no `serve` has looked yet. */
+async function witnessedRig() {
+  const rig = await rigged({ canaries: 0 });
+  rig.engine.record(5);
+  await rig.check();
+  const recordFile = rig.runtime.store.file.path;
+  const sql = (statement) => {
+    const db = new Sqlite(recordFile, 0);
+    db.exec(statement);
+    db.close();
+  };
+  return Object.assign(rig, { recordFile, sql });
 }
 
 test('an incident outlives its cause, a restart and every HTTP method, until a person accepts it', async () => {
@@ -90,15 +106,15 @@ test.each([
   ['changed in one digit', `UPDATE standing SET body = replace(body, '"head_sequence":', '"head_sequence":1')`],
   ['deleted', 'DELETE FROM standing'],
 ])('a witness that was %s is reported, and replaced only by accept', async (_, damage) => {
-  const world = await witnessedWorld();
-  world.sql(`${damage} WHERE kind = 'witness'`);
+  const rig = await witnessedRig();
+  rig.sql(`${damage} WHERE kind = 'witness'`);
   for (let n = 0; n < 2; n++)
-    expect(await world.check()).toMatchObject({
+    expect(await rig.command()).toMatchObject({
       code: 3,
       of: { audit: { outcome: 'unverifiable', cause: 'witness_damaged' } },
     });
-  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
-  expect((await world.check()).report.audit).toBe('verified');
+  await rig.accept();
+  expect(await rig.command()).toMatchObject({ code: 0, report: { audit: 'verified' } });
 });
 
 test('deleting the state folder does not make a running exporter forget', async () => {
@@ -150,10 +166,10 @@ test('serve, check and accept can run at once on a growing journal', async () =>
 });
 
 test('a lost witness does not hide a chain that is broken in itself', async () => {
-  const world = await witnessedWorld();
-  world.gateway.tamper();
-  world.sql("DELETE FROM standing WHERE kind = 'witness'");
-  expect(await world.check()).toMatchObject({ code: 3, of: { audit: { cause: 'edited_row' } } });
+  const rig = await witnessedRig();
+  rig.simulator.tamper();
+  rig.sql("DELETE FROM standing WHERE kind = 'witness'");
+  expect(await rig.command()).toMatchObject({ code: 3, of: { audit: { cause: 'edited_row' } } });
 });
 
 test('a slip in gateway.home is no incident, and a home that really moved needs no acceptance', async () => {
@@ -207,13 +223,13 @@ test.each([
   ['overwritten', (file) => writeFileSync(file, 'junk'.repeat(5000)), true],
   ['changed in its history', (file) => writeFileSync(file, readFileSync(file).fill(7, 3 * 8192, 4 * 8192)), true],
 ])('a record that was %s is an incident, and a damaged one is kept', async (_, damage, kept) => {
-  const world = await witnessedWorld();
-  damage(world.recordFile);
+  const rig = await witnessedRig();
+  damage(rig.recordFile);
   for (let n = 0; n < 2; n++)
-    expect(await world.check()).toMatchObject({ code: 3, report: { incidents: ['incident_log_damaged'] } });
-  expect(readdirSync(world.stateDir).some((name) => name.startsWith('record.db.damaged-'))).toBe(kept);
-  expect((await world.cli(['accept', '--yes'])).code).toBe(0);
-  expect((await world.check()).code).toBe(0);
+    expect(await rig.command()).toMatchObject({ code: 3, report: { incidents: ['incident_log_damaged'] } });
+  expect(readdirSync(dirname(rig.recordFile)).some((name) => name.startsWith('record.db.damaged-'))).toBe(kept);
+  await rig.accept();
+  expect((await rig.command()).code).toBe(0);
 });
 
 test('a lost record does not pass for a first start, even to a command that only reads', async () => {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { rigged } from '../support/rig.ts';
 import { freePort } from '../support/system.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
 
@@ -25,6 +26,14 @@ const due = async (exporter) =>
   Object.entries(await exporter.metrics()).flatMap(
     ([key, value]) => (value && /^credentialed_run_due.*"(.*)"/.exec(key)?.[1]) || [],
   );
+
+/** A credentialed run on an unlocked vault, in this process. */
+async function runOnRig(options, settings) {
+  const rig = await rigged(options);
+  rig.set(settings);
+  rig.engine.step('unlock');
+  return { ...(await rig.command('credentialed')), truth: rig.engine.truth };
+}
 
 test('each action has a receipt, a time and its audit rows, and a running serve shows the result', async () => {
   const world = await startCanaryWorld({ unattended: { interval_seconds: 3600 } });
@@ -148,14 +157,14 @@ describe('an HTTP failure is told apart, is not retried and does not hide SSH', 
     ['response_schema', 1, serving((_, response) => response.end('<h1>Hotel wifi</h1>'))],
     ['gateway_denied', 1, async () => `http://localhost:${await freePort()}/`],
   ])('%s exits %d', async (stage, code, makeUrl) => {
-    const world = await startCanaryWorld({ ...noGuard, targets: { 'canary-api': { url: await makeUrl() } } });
-    world.gateway.set({ httpDeadlineMs: 1500 });
-    expect(await world.credentialed()).toMatchObject({
+    expect(
+      await runOnRig({ ...noGuard, targets: { api: { url: await makeUrl() } } }, { httpDeadlineMs: 1500 }),
+    ).toMatchObject({
       code,
       report: { ssh: 'ok' },
       of: { http_canary: { outcome: 'failed', stage, request_id: null, next_step: expect.any(String) } },
+      truth: { calls: { 'http.request': 1 } },
     });
-    expect((await world.gateway.vault()).calls['http.request']).toBe(1);
   });
 });
 
@@ -173,24 +182,21 @@ test('an approved action that outlasts our deadline is a timeout', async () => {
 });
 
 test('a lock during an action skips the rest', async () => {
-  const world = await startCanaryWorld();
-  world.gateway.set({ faults: { race: { during: ['lock'] } } });
-  expect(await world.credentialed()).toMatchObject({
+  expect(await runOnRig({}, { faults: { race: { during: ['lock'] } } })).toMatchObject({
     code: 4,
     report: { vault: 'locked', http: 'skipped', ssh: 'skipped' },
   });
 });
 
 test('a run in which only one canary was proven does not exit 0', async () => {
-  const world = await startCanaryWorld(noGuard);
-  world.gateway.set({ faults: { race: { after: ['lock'] } } });
-  expect(await world.credentialed()).toMatchObject({ code: 4, report: { http: 'ok', ssh: 'skipped' } });
+  expect(await runOnRig(noGuard, { faults: { race: { after: ['lock'] } } })).toMatchObject({
+    code: 4,
+    report: { http: 'ok', ssh: 'skipped' },
+  });
 });
 
 test('an admitted action without its rows is an incident', async () => {
-  const world = await startCanaryWorld();
-  world.gateway.set({ faults: { dropRows: true } });
-  expect(await world.credentialed()).toMatchObject({
+  expect(await runOnRig({}, { faults: { dropRows: true } })).toMatchObject({
     code: 3,
     report: { http: 'ok', audit_event: 'missing', incidents: ['audit_event_missing'] },
   });
@@ -231,16 +237,18 @@ describe('pins', () => {
   test.each([{ host: 'b' }, { host_key_fingerprint: 'j' }])(
     'an SSH reply from another peer (%j) needs a review',
     async (change) => {
-      const world = await startCanaryWorld(sshOnly);
-      world.gateway.set({ faults: sshReply() });
-      await world.credentialed();
-      world.gateway.set({ faults: sshReply(change) });
+      const rig = await rigged(sshOnly);
+      rig.engine.step('unlock');
+      const answeredBy = (peer) => {
+        rig.set({ faults: sshReply(peer) });
+        return rig.command('credentialed');
+      };
+      await answeredBy();
       for (let n = 0; n < 2; n++)
-        expect(await world.credentialed()).toMatchObject({ code: 1, report: { ssh: 'review-required' } });
-      expect((await world.gateway.vault()).performed).toBe(2);
-      await world.cli(['accept', '--yes']);
-      world.gateway.set({ faults: sshReply(change) });
-      expect((await world.credentialed()).code).toBe(0);
+        expect(await answeredBy(change)).toMatchObject({ code: 1, report: { ssh: 'review-required' } });
+      expect(rig.engine.truth.performed).toBe(2);
+      await rig.accept();
+      expect((await answeredBy(change)).code).toBe(0);
     },
   );
 

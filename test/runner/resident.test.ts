@@ -14,7 +14,7 @@ async function twentyCanaries() {
   const checks = { ssh_canary: { target_alias: 'ssh' }, tool_canary: { target_alias: 'github', tool: 'get_me' } };
   const rig = await rigged({ canaries: 18, unbound: true, checks, credentialed: { every_seconds: DAY } });
   rig.set({ upstreams: { github: { tools: ['get_me'] } } });
-  return rig;
+  return Object.assign(rig, { intervalSeconds: 100 });
 }
 
 describe('the budget of audit rows', () => {
@@ -40,10 +40,10 @@ describe('the budget of audit rows', () => {
   });
 
   test('holds when the vault is locked all day and another agent keeps knocking', async () => {
-    const rig = await rigged();
+    const rig = Object.assign(await rigged(), { intervalSeconds: 100 });
     await rig.run(DAY, () => rig.engine.record());
     const { calls, rows } = rig.engine.truth;
-    expect(rows - 1 - DAY / 30).toBeLessThanOrEqual(200);
+    expect(rows - 1 - DAY / 100).toBeLessThanOrEqual(200);
     expect(calls.health_probe).toBeGreaterThanOrEqual(96);
     expect(Math.min(calls['http.request'], calls['ssh.exec'])).toBeGreaterThan(20);
   });
@@ -194,16 +194,17 @@ describe('the credentialed schedule', () => {
     rig.engine.step('unlock');
     await rig.run(600);
     rig.restartExporter();
+    rig.intervalSeconds = 100;
     await rig.run(7200);
     expect(rig.engine.truth.cardsRaised).toBe(1);
     const overdueSeconds = overdue(rig);
     expect(overdueSeconds).toBeGreaterThan(7200);
     rig.engine.step('lock');
     await rig.run(3600);
-    expect(overdue(rig)).toBeLessThanOrEqual(overdueSeconds + 30);
+    expect(overdue(rig)).toBeLessThanOrEqual(overdueSeconds + 100);
     rig.set({ person: 'approves' });
     rig.engine.step('unlock');
-    await rig.run(120);
+    await rig.run(200);
     expect([rig.states().http, overdue(rig)]).toEqual(['ok', 0]);
   });
 
@@ -221,6 +222,7 @@ describe('the credentialed schedule', () => {
     await rig.run(30);
     expect([rig.states().mcp, rig.engine.truth.performed]).toEqual(['unavailable', 0]);
     rig.set({ faults: {} });
+    rig.intervalSeconds = 100;
     await rig.run(3700);
     expect(rig.states().http).toBe('ok');
   });

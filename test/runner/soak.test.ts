@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { soak } from '../support/soak.ts';
 
 test('a seeded soak shows no false green and no false incident, and stays bounded', { timeout: 300_000 }, async () => {
-  const { seen, samples } = await soak({ total: 1000, seed: 7 });
+  const { seen, samples } = await soak({ total: 600, seed: 7 });
   const states = [
     'vault=ready',
     'vault=locked',

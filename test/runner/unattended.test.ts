@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startPrometheus } from '../support/prometheus.ts';
+import { rigged } from '../support/rig.ts';
 import { cli, run, tempDir } from '../support/system.ts';
 import { startCanaryWorld, startWorld } from '../support/world.ts';
 
@@ -132,16 +133,15 @@ describe('launching', () => {
 
 describe('a locked vault with canaries', () => {
   async function checkLocked(faults) {
-    const world = await startCanaryWorld();
-    await world.gateway.vault('lock');
-    world.gateway.set({ faults });
-    return { world, ...(await world.check()) };
+    const rig = await rigged();
+    rig.set({ faults });
+    return { ...(await rig.command()), truth: rig.engine.truth };
   }
 
   test('must refuse both real actions', async () => {
-    const { world, code, of } = await checkLocked({});
+    const { truth, code, of } = await checkLocked({});
     expect([code, of.vault.outcome, of.vault.actions_refused]).toEqual([0, 'locked', 2]);
-    expect(await world.gateway.vault()).toMatchObject({
+    expect(truth).toMatchObject({
       calls: { 'http.request': 1, 'ssh.exec': 1 },
       performed: 0,
       cardsRaised: 0,
@@ -162,8 +162,8 @@ describe('a locked vault with canaries', () => {
     [{ before: ['unlock'] }, 'ready'],
     [{ before: ['unlock'], after: ['lock'] }, 'locked'],
   ])('is not bypassed by an unlock in between (%j)', async (race, vault) => {
-    const { world, code, report } = await checkLocked({ race });
-    expect([code, report.vault, report.incidents, world.canaryLog.length]).toEqual([0, vault, [], 1]);
+    const { truth, code, report } = await checkLocked({ race });
+    expect([code, report.vault, report.incidents, truth.performed]).toEqual([0, vault, [], 1]);
   });
 
   test('is bypassed if an action outlasts our deadline behind its intent row, and is then waited for', async () => {

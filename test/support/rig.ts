@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { assess } from '../../src/assess/assess.ts';
+import { outcomeOf } from '../../src/assess/proof.ts';
 import { CANARY_PATH, createHttpCanary } from '../../src/canary/http-server.ts';
 import { generateSecret } from '../../src/canary/secrets.ts';
 import { resolveConfig } from '../../src/config/load.ts';
@@ -59,7 +60,7 @@ function simulatedMac() {
  * The resident exporter on a simulated clock, so that a day takes seconds. `sp`, its socket, the journal, the HTTP
  * canary and the state folder are real. The app's engine runs in this process, where its truth can be read at once.
  */
-export async function startRig({ canaries = 1, hosts = true, unbound = false, checks, ...sections } = {}) {
+export async function startRig({ canaries = 1, hosts = true, unbound = false, checks, targets, ...sections } = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'age-'));
   // In memory where there is such a place, since a day's worth of syncs to a disk takes minutes.
   const stateDir = mkdtempSync(join(existsSync('/dev/shm') ? '/dev/shm' : dir, 'age-'));
@@ -98,7 +99,8 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
       ...sections,
       gateway: { sp: simulator.sp, home: simulator.home, launch: false, ...sections.gateway },
       state_dir: stateDir,
-      targets: byAlias('api', { url, ...(unbound && { unbound_url: url.replace('127.0.0.1', 'localhost') }) }),
+      targets:
+        targets ?? byAlias('api', { url, ...(unbound && { unbound_url: url.replace('127.0.0.1', 'localhost') }) }),
       checks: { http_canary: listed('api'), ssh_canary: listed('ssh'), ...checks },
     }),
   );
@@ -217,7 +219,7 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
     const snapshotMs = rig.intervalSeconds > 30 ? Number.POSITIVE_INFINITY : SNAPSHOT_MS;
     for (let left = seconds; left > 0; left -= TICK_MS / 1000) {
       mac.uptime += TICK_MS / 1000;
-      if ((left * 1000 - TICK_MS) % snapshotMs === 0) rig.resident.tick();
+      if (Math.max(0, left * 1000 - TICK_MS) % snapshotMs === 0) rig.resident.tick();
       await rig.runtime.clock.tick();
     }
     // Or its real timer would add the other agent's rows for all this time, in the middle of one of our calls.
@@ -245,6 +247,15 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
   rig.status = () => asCommand(({ store }) => assess(rig.resident.config, store.read(), { nowMs: mac.system.nowMs() }));
   rig.check = (lane = 'unattended') =>
     asCommand((context) => new Runner(context).runToEnd({ lane, startedBy: 'person' }));
+  /** What `check --json` would exit with and print, with its results by check name as `of`. */
+  rig.command = async (lane) => {
+    const report = await rig.check(lane);
+    return {
+      code: outcomeOf(report).exitCode,
+      report,
+      of: Object.fromEntries(report.checks.map((each) => [each.check, each])),
+    };
+  };
   /** The same with one `sp` and one record for all, which is quicker. */
   rig.checkInServe = () => {
     rig.runner ??= new Runner(rigContext(config, rig.runtime, rig.abort.signal));

@@ -70,7 +70,7 @@ export async function startWorld(changes = {}) {
   let config = {
     gateway: { app_name: gateway.appName, sp: gateway.sp, home: gateway.home, launch: false },
     state_dir: stateDir,
-    unattended: { interval_seconds: 0.2 },
+    unattended: { interval_seconds: 1 },
     checks: { audit: { event_window_seconds: 0.5 } },
   };
   const world = {

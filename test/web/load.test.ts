@@ -9,6 +9,7 @@ import { createRoutes } from '../../src/outputs/web/routes.ts';
 import { startServer } from '../../src/outputs/web/server.ts';
 import { makeCertificate } from '../support/tls.ts';
 
+vi.hoisted(() => vi.resetModules());
 vi.mock('bcryptjs', { spy: true });
 
 const GET = (path) => `GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`;
