@@ -212,7 +212,7 @@ export class RecordFile {
       throw new UsageError(`${this.path} was written by a newer release; upgrade this one`);
     let found: Found = { format, lost: [] };
     if (format === 2 && isFormat2(db)) {
-      if (db.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check !== 'ok') throw corruption();
+      db.requireSound();
       found.lost = this.#rescueOld(readFormat2(db));
     } else if (format === RECORD_FORMAT) {
       const standing = readStanding(db);

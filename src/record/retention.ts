@@ -81,6 +81,7 @@ export class Upkeep {
     const stored = store.commit(
       () => [latestRow('retention', { clock_ms: nowMs, trusted_ms: trusted }), ...expiredFacts(store, beforeMs)],
       (db) => {
+        db.requireSound();
         removed = remove(db, record, beforeMs);
       },
     );

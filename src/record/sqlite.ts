@@ -45,6 +45,11 @@ export class Sqlite {
     }
   }
 
+  /** Reads every page. It finds damage that hides rows from a query, and so fails none. */
+  requireSound(): void {
+    if (this.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check !== 'ok') throw corruption();
+  }
+
   rollBack(): void {
     if (this.#db.isTransaction) this.exec('ROLLBACK');
   }

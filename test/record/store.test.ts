@@ -289,6 +289,26 @@ describe('damage', () => {
     ]);
   });
 
+  test('that hides old runs from every query, as a wrong count of rows in a page does, is found by the upkeep', () => {
+    const INDEX_LEAF = 10;
+    const store = openStore();
+    store.add((record) => Array.from({ length: 180 }, (_, n) => credentialed(`run ${n}`)(record)).flat());
+    store.close();
+    edit(store.file.path, (bytes) => {
+      const pages = Array.from({ length: bytes.length / PAGE_BYTES }, (_, n) =>
+        bytes.subarray(n * PAGE_BYTES, (n + 1) * PAGE_BYTES),
+      );
+      const index = pages.find(
+        (page) => page[0] === INDEX_LEAF && /run.{8,20}credentialed none/s.test(page.toString('latin1')),
+      );
+      index.writeUInt16BE(index.readUInt16BE(3) - 8, 3);
+    });
+    const writer = openStore(store.folder);
+    expect([openKinds(writer), runIds(writer).length < 180]).toEqual([[], true]);
+    new Upkeep(writer).run(400, Date.now());
+    expect([openKinds(openStore(store.folder)), runIds(writer).length]).toEqual([['incident_log_damaged'], 180]);
+  });
+
   test('or a row that someone deletes, or an older copy put back while nothing runs, is an incident', () => {
     const [deleted, restored] = [stored(bypass()), stored(canaries('credential_refused'))];
     const shell = new Sqlite(deleted.file, 0);
