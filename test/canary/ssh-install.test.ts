@@ -1,7 +1,7 @@
 import { appendFileSync, chmodSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parsePublicKey, sshSetup } from '../../src/canary/ssh-installer.ts';
+import { parsePublicKey, renderInstaller, sshSetup } from '../../src/canary/ssh-installer.ts';
 import { editFile, makeKey, SSHD } from '../support/sshd.ts';
 import { cli, ROOT, run } from '../support/system.ts';
 import { standInHost } from './support.ts';
@@ -20,12 +20,14 @@ function makeHost({ include = true, more = '', before = '', groups = 'gateway-he
   host.program('sshd', `exec ${asRoot ? 'setpriv --reuid=65534' : ''} ${SSHD} -h ${hostKey.file} "$@"`);
   host.program('id', `echo ${groups}`);
   const ssh = (...flags) => cli(['canary', 'ssh', `--prefix=${prefix}`, ...flags], { env });
+  const settings = { keys: [`${key.publicKey} key`], deployDir: join(ROOT, 'deploy/canary'), prefix };
   return {
     ...host,
     key,
     ssh,
-    setup: (options) =>
-      sshSetup({ keys: [`${key.publicKey} key`], deployDir: join(ROOT, 'deploy/canary'), prefix, ...options }),
+    setup: (options) => sshSetup({ ...settings, ...options }),
+    /** What `--install` runs. */
+    install: () => run('/bin/sh', ['-c', renderInstaller(settings)], { env }),
     canary: (...flags) => ssh(`--public-key=${key.publicFile}`, ...flags),
   };
 }
@@ -109,7 +111,7 @@ test.each([
   ]),
 ])('no drop-in is left and sshd is not reloaded when %s', async (_, options, message) => {
   const host = makeHost(options);
-  expect(await host.canary('--install')).toMatchObject({ code: 64, stderr: expect.stringContaining(message) });
+  expect(await host.install()).toMatchObject({ code: 64, stderr: expect.stringContaining(message) });
   expect(host.files()).toEqual(['etc/ssh/sshd_config', 'etc/ssh/sshd_config.d/00-before.conf']);
   expect(host.calls().join()).not.toContain('systemctl');
 });
@@ -123,11 +125,11 @@ test.each([
   ['a lax Match that comes later', { more: 'X11Forwarding yes\nMatch Address 10.0.0.0/8\n  PermitTTY yes\n' }],
   ['an RSA key, and no key revoked', { type: 'rsa', more: 'RevokedKeys /dev/null\n' }],
 ])('the canary is ready with %s', async (_, options) => {
-  expect(await makeHost(options).canary('--install')).toMatchObject({ code: 0, stderr: '' });
+  expect(await makeHost(options).install()).toMatchObject({ code: 0, stderr: '' });
 });
 
 test('a rule that keeps out only some clients is a warning', async () => {
-  expect(await makeHost({ more: 'Match Address 10.0.0.0/8\n  DenyUsers *\n' }).canary('--install')).toMatchObject({
+  expect(await makeHost({ more: 'Match Address 10.0.0.0/8\n  DenyUsers *\n' }).install()).toMatchObject({
     code: 0,
     stderr: expect.stringMatching(/^warning: for addr=10.0.0.0,.* DenyUsers covers/),
   });
@@ -140,7 +142,7 @@ test.each([
   const host = makeHost();
   mkdirSync(join(host.prefix, name), { recursive: true });
   chmodSync(join(host.prefix, name), mode);
-  expect(await host.canary('--install')).toMatchObject({ code: 64, stderr: expect.stringContaining(message) });
+  expect(await host.install()).toMatchObject({ code: 64, stderr: expect.stringContaining(message) });
 });
 
 test.each([
@@ -151,7 +153,7 @@ test.each([
 ])('an account with %s gets the repair that it needs', async (_, shell, shadow, repairs) => {
   const host = makeHost({ shadow: `gateway-health:${shadow}:\n` });
   writeFileSync(join(host.bin, 'passwd'), `gateway-health:x:9:9::${host.setup().paths.home}:${shell}\n`);
-  expect(await host.canary('--install')).toMatchObject({ code: 0 });
+  expect(await host.install()).toMatchObject({ code: 0 });
   expect(host.calls().filter((call) => /^(user|chage)/.test(call))).toEqual(repairs);
 });
 
@@ -179,7 +181,7 @@ test("other laptops' keys are kept and fenced again, even by installers that run
 test('a refusal leaves a working canary as it was', async () => {
   const host = makeHost();
   const { files, paths } = host.setup();
-  await host.canary('--install');
+  await host.install();
   appendFileSync(paths.sshdConfig, 'AllowGroups wheel\n');
   expect(await host.ssh('--install', '--replace-keys', `--public-key=${makeKey().publicFile}`)).toMatchObject({
     code: 64,
@@ -190,7 +192,7 @@ test('a refusal leaves a working canary as it was', async () => {
 test('uninstalling removes both kinds of set-up and the account, keeps the receipts, and can be repeated', async () => {
   const host = makeHost();
   const before = host.files();
-  await host.canary('--install');
+  await host.install();
   await host.canary('--install', '--own-sshd=2222');
   const installed = host.calls().length;
   const { stdout: script } = await host.canary();
@@ -224,7 +226,7 @@ test('an sshd that is not running is not reported as ready', async () => {
 test('a failed reload is not reported as ready', async () => {
   const host = makeHost();
   writeFileSync(join(host.bin, 'systemctl'), '#!/bin/sh\nexit 1\n');
-  expect(await host.canary('--install')).toMatchObject({
+  expect(await host.install()).toMatchObject({
     code: 64,
     stdout: '',
     stderr: expect.stringContaining('reload'),

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { generateSecret } from '../../src/canary/secrets.ts';
+import { rigged } from '../support/rig.ts';
 import { editFile, makeKey, startSshd } from '../support/sshd.ts';
 import { makeCertificate } from '../support/tls.ts';
 import { startWorld } from '../support/world.ts';
@@ -17,9 +18,10 @@ describe('a real sshd', () => {
   async function check(sshd, changes = {}) {
     const { port, user, identityFile, knownHostsFile } = sshd;
     const host = { address: '127.0.0.1', port, user, identityFile, knownHostsFile, ...changes };
-    const config = { checks: { ssh_canary: { target_alias: 'canary-ssh' } } };
-    const world = await unlockedWorld(config, { sshHosts: { 'canary-ssh': host } });
-    const { code, report, of } = await world.credentialed();
+    const rig = await rigged({ canaries: 0, checks: { ssh_canary: { target_alias: 'ssh' } } });
+    rig.set({ sshHosts: { ssh: host } });
+    rig.engine.step('unlock');
+    const { code, report, of } = await rig.command('credentialed');
     return { code, incidents: report.incidents.length, ...of.ssh_canary };
   }
   const remove = (pattern) => (text) => text.replace(pattern, '');

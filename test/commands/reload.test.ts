@@ -36,7 +36,7 @@ test.each([
   world.flag = '--log.level=info';
   const exporter = await world.serve();
   harm(file);
-  await expect.poll(exporter.metrics).toMatchObject({ [RELOADED]: 0, exporter_interval_seconds: 0.2 });
+  await expect.poll(exporter.metrics).toMatchObject({ [RELOADED]: 0, exporter_interval_seconds: 1 });
   expect(exporter.stderr).toContain('config.yml is gone or empty');
   writeFileSync(file, readFileSync(world.configFile));
   await expect.poll(() => exporter.metric(RELOADED)).toBe(1);

@@ -48,7 +48,7 @@ test('serve keeps one sp, and recovers by itself from each fault', async () => {
 });
 
 test('an sp that keeps crashing is started less often than once a cycle', async () => {
-  const world = await startWorld();
+  const world = await startWorld({ unattended: { interval_seconds: 0.2 } });
   const starts = join(world.dir, 'starts');
   world.configure({ gateway: { sp: world.standIn('sp', `echo >> '${starts}'`) } });
   const exporter = await world.serve(['--log.level=debug']);

@@ -82,13 +82,30 @@ test('with no config file and no gateway, check runs on defaults and passes noth
 });
 
 test('scrapes and steady cycles cause no call', async () => {
-  const world = await startWorld();
+  const world = await startWorld({ unattended: { interval_seconds: 0.2 } });
   const exporter = await world.serve(['--log.level=debug']);
   await expect.poll(exporter.states).toMatchObject({ vault: 'locked' });
   for (let n = 0; n < 30; n++) await exporter.text(n % 2 ? '/' : '/metrics');
   await expect.poll(() => exporter.stderr.match(/"level":"debug"/g).length).toBeGreaterThan(8);
   expect(await world.gateway.vault()).toMatchObject({ rows: 2, calls: { health_probe: 1, 'http.request': 1 } });
   expect((await world.history()).runs).toHaveLength(1);
+});
+
+test('on the default intervals, serve follows the vault and the journal between cycles, and looks the app up once', async () => {
+  const world = await startCanaryWorld({ unattended: undefined, checks: { audit: undefined } });
+  const lookups = join(world.dir, 'lookups');
+  world.standIn('pgrep', `echo >> '${lookups}'; PATH='${process.env.PATH}' exec pgrep "$@"`);
+  const exporter = await world.serve();
+  // Less than an interval, so that no regular cycle can be what shows it.
+  const soon = { timeout: 20_000 };
+  await expect.poll(exporter.states, soon).toMatchObject({ app: 'ready', vault: 'ready', audit: 'verified' });
+  await world.gateway.vault('lock');
+  await expect.poll(exporter.states, soon).toMatchObject({ vault: 'locked' });
+  await world.gateway.vault('unlock');
+  await expect.poll(exporter.states, soon).toMatchObject({ vault: 'ready' });
+  world.gateway.tamper();
+  await expect.poll(exporter.states, soon).toMatchObject({ app: 'ready', audit: 'broken' });
+  expect([await exporter.metric('exporter_interval_seconds'), readFileSync(lookups, 'utf8')]).toEqual([30, '\n']);
 });
 
 describe('launching', () => {
@@ -134,6 +151,7 @@ describe('launching', () => {
 describe('a locked vault with canaries', () => {
   async function checkLocked(faults) {
     const rig = await rigged();
+    rig.engine.step('unlock', 'lock');
     rig.set({ faults });
     return { ...(await rig.command()), truth: rig.engine.truth };
   }
@@ -174,14 +192,11 @@ describe('a locked vault with canaries', () => {
   });
 
   test('is not bypassed by an unlock and a lock that no readable journal shows', async () => {
-    const world = await startCanaryWorld();
-    await world.gateway.vault('lock');
-    writeFileSync(world.gateway.journal, 'junk\n');
-    world.gateway.set({
-      integrityChecks: false,
-      faults: { dropRows: true, race: { before: ['unlock'], after: ['lock'] } },
-    });
-    expect((await world.check()).report.vault).toBe('locked');
+    const rig = await rigged();
+    rig.engine.step('unlock', 'lock');
+    writeFileSync(rig.simulator.journal, 'junk\n');
+    rig.set({ integrityChecks: false, faults: { dropRows: true, race: { before: ['unlock'], after: ['lock'] } } });
+    expect((await rig.check()).vault).toBe('locked');
   });
 
   test('is not called locked if the refusal is another', async () => {

@@ -191,7 +191,7 @@ test('SIGHUP takes a good config, keeps the old one on error, and exports which'
     exporter.child.kill('SIGHUP');
   };
   reload({ unattended: { interval_seconds: 'soon' } });
-  await expect.poll(exporter.metrics).toMatchObject({ [RELOADED]: 0, exporter_interval_seconds: 0.2 });
+  await expect.poll(exporter.metrics).toMatchObject({ [RELOADED]: 0, exporter_interval_seconds: 1 });
   expect(exporter.stderr).toContain('unattended.interval_seconds must be');
   await world.gateway.vault('unlock');
   await expect.poll(exporter.states).toMatchObject({ vault: 'ready' });

@@ -73,7 +73,7 @@ export class Dispatcher {
           );
         const failure = await to.send(notices, { instance: instanceOf(now.config, now.record), signal, onLateFailure });
         for (const { alert, status, labels } of failure ? [] : notices)
-          log?.info({ notifier: name, alert, status, incident: labels.incident }, 'delivered a notice');
+          log?.info({ notifier: name, alert, status, incident_id: labels.incident }, 'delivered a notice');
         return failure;
       },
       // On a full disk an incident is stored in the reserve, and a restart would otherwise announce it again.
