@@ -79,16 +79,16 @@ type HttpCanaryOptions = ({ secret: string } | { secrets: Secrets }) & {
 
 type Decision = Authentication | { reason: 'unknown_path' | 'wrong_method' };
 
-function logEntry({ method, headers }: FastifyRequest, verdict: Decision): HttpCanaryLogEntry {
+function logEntry({ method, headers }: FastifyRequest, decision: Decision): HttpCanaryLogEntry {
   const run = headers['x-agent-gateway-run'];
   // The mark cannot pass off a wrong credential as a harmless probe.
-  const probe = verdict.reason === 'missing_credential' && headers['x-agent-gateway-probe'] === 'anonymous';
+  const probe = decision.reason === 'missing_credential' && headers['x-agent-gateway-probe'] === 'anonymous';
   return {
     request_id: randomBytes(8).toString('hex'),
     method,
-    path: verdict.reason === 'unknown_path' ? null : CANARY_PATH,
-    status: STATUS[verdict.reason],
-    ...verdict,
+    path: decision.reason === 'unknown_path' ? null : CANARY_PATH,
+    status: STATUS[decision.reason],
+    ...decision,
     ...(typeof run === 'string' && RUN_ID.test(run) && { run_id: run }),
     ...(probe && { probe }),
   };

@@ -18,7 +18,7 @@ export interface Obstacle {
 }
 
 const FIXES = {
-  path: 'Move it, for instance under ~/.config or ~/Library/Application Support.',
+  path: 'Move it, for instance under ~/.config or ~/Library/Application Support. Then run service install.',
   program: 'Give the program by its full path.',
   password: "Put the proxy's URL in a private file, and name that in network.proxy_file.",
   endpoint: LOCAL_NETWORK_ADVICE,

@@ -1,8 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as z from 'zod';
-import { UsageError } from '../model/errors.ts';
+import { explained, UsageError } from '../model/errors.ts';
 import { filePath, NOT_A_SECTION, section, text } from './fields.ts';
-import { readNamedFile, resolveFiles, resolvePath } from './paths.ts';
+import { resolveFiles, resolvePath } from './paths.ts';
 import { type TlsSettings, tlsFault } from './tls.ts';
 import { loadYaml } from './yaml-file.ts';
 
@@ -66,7 +67,7 @@ async function loadTls(file: string, settings: TlsSection): Promise<WebConfig['t
     const [path, inline] = [settings[`${key}_file`], settings[key]];
     if (!path && inline) return inline;
     if (!path) throw new UsageError(`${file}: tls_server_config.${key}_file is required`);
-    return readNamedFile(`${file}: tls_server_config.${key}_file`, path, 1024);
+    return explained(`${file}: tls_server_config.${key}_file cannot be read`, () => readFileSync(path, 'utf8'));
   };
   const verify = settings.client_auth_type === 'RequireAndVerifyClientCert';
   if (!verify && (settings.client_ca || settings.client_ca_file)) {

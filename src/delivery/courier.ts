@@ -18,8 +18,8 @@ export interface Route<Item> {
   logged: { fields: Record<string, string>; stopped: string; resumed: string };
   /** The most that one message carries. A try that `mayBeInVain` is not worth much work. */
   batchSize(mayBeInVain?: boolean): number;
-  /** In the order of sending, and more than the `setAside` oldest. Undefined while the route is not this process's. */
-  waiting(setAside: number): Item[] | undefined;
+  /** In the order of sending. Undefined while the route is not this process's to serve. */
+  waiting(mayBeInVain: boolean): Item[] | undefined;
   send(items: Item[], signal: AbortSignal): Promise<Outcome>;
   /** These need not be sent again. */
   done(items: Item[], lost: number): void;
@@ -127,7 +127,7 @@ export class Courier<Item extends { id: string } = { id: string }> {
   /** What may be tried now, with the least refused first. */
   #due(): Item[] | undefined {
     const { clock, system } = this.#options.runtime;
-    const waiting = this.#route.waiting(this.#setAside.size);
+    const waiting = this.#route.waiting(this.failure?.kind === 'unreachable');
     const ids = new Set(waiting?.map(({ id }) => id));
     this.#hasNews = false;
     this.#setAside = new Map([...this.#setAside].filter(([id]) => ids.has(id)));

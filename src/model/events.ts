@@ -107,8 +107,8 @@ export function describeEvent(event: HistoryEvent): EventWords {
     case 'record_damaged':
       return { level: 'error', message: 'the record was damaged or gone', fields: { parts: event.parts } };
     case 'record_restored':
-      return { level: 'error', message: 'the record was deleted or replaced, and has been put back' };
+      return { level: 'error', message: 'the record was deleted or replaced, and has been restored from memory' };
     case 'record_migrated':
-      return { level: 'info', message: 'took in the record of an earlier release' };
+      return { level: 'info', message: 'took in the state files of an earlier release' };
   }
 }

@@ -45,7 +45,7 @@ function remove(db: Sqlite, { incidents }: RecordState, beforeMs: number): numbe
   ].flatMap(({ kind, stamp }) => (EVENT_TYPES.some((type) => type === kind) ? stamp : []));
 }
 
-/** What a writer does for the record beside its own work. Each call is brief, however long the history is. */
+/** What a writer does for the record beside its own work. Only the call that removes old history reads all of it. */
 export class Upkeep {
   readonly #store: RecordStore;
   #verifiedFrom = Number.MAX_SAFE_INTEGER;

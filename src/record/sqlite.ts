@@ -45,7 +45,7 @@ export class Sqlite {
     }
   }
 
-  /** Reads every page. It finds damage that hides rows from a query, and so fails none. */
+  /** Reads every page, since some damage only hides rows, and no query fails on it. */
   requireSound(): void {
     if (this.get<{ quick_check: string }>('PRAGMA quick_check(1)')?.quick_check !== 'ok') throw corruption();
   }

@@ -38,7 +38,7 @@ export function startLoop(resident: Resident, { clock, store }: Runtime, eachSec
     timer = setTimeout(hurry, Math.max(intervalMs - (performance.now() - started), intervalMs / 10)).unref();
   }
 
-  /** The auto-lock shows only by a row and at a glance at the catalog. That takes a cycle's turn, since `sp` is serial. */
+  /** A glance reads the catalog, where the auto-lock shows. It takes turns with the cycles, since `sp` is serial. */
   async function work(): Promise<void> {
     while (state === 'busy') {
       const { runner } = resident;

@@ -82,6 +82,27 @@ describe.each([
   });
 });
 
+test('a journal that is mended at any moment of a pass, and then grows, is not remembered as broken', async () => {
+  const rows = ROWS.slice(0, 60);
+  const handle = await open(import.meta.filename);
+  const [prototype, { read }] = [Object.getPrototypeOf(handle), handle];
+  await handle.close();
+  for (let mendAt = 1; mendAt < 70; mendAt += 4) {
+    const { journal, path, witness, clock } = await witnessed(rows);
+    writeFileSync(path, toText(EDITED.slice(0, 60)), { flag: 'r+' });
+    let reads = 0;
+    const mend = () => writeFileSync(path, toText(grow(rows, 1)), { flag: 'r+' });
+    const spy = vi.spyOn(prototype, 'read').mockImplementation(function (...args) {
+      if (++reads === mendAt) mend();
+      return read.apply(this, args);
+    });
+    await journal.verify(witness).finally(() => spy.mockRestore());
+    if (reads < mendAt) mend();
+    clock.aheadMs = 86_400_000;
+    expect([mendAt, (await journal.verify(witness)).kind]).toEqual([mendAt, 'intact']);
+  }
+});
+
 test('a large copy that takes several looks to come back is intact', async () => {
   const { journal, write, witness, clock } = await witnessed(ROWS);
   const lengths = [120, 160, 200];

@@ -88,5 +88,5 @@ test('what another process stores is logged and told, and a deleted state folder
   await expect.poll(() => exporter.stderr).toContain('incident opened');
   rmSync(world.stateDir, { recursive: true, maxRetries: 3 });
   await expect.poll(() => existsSync(world.recordFile)).toBe(true);
-  await expect.poll(() => exporter.stderr).toContain('has been put back');
+  await expect.poll(() => exporter.stderr).toContain('has been restored from memory');
 });

@@ -5,7 +5,7 @@ import type { System } from '../../platform/clock.ts';
 import { type Look, lookAt, stampAt, stampOf } from '../../platform/files.ts';
 import { type Chain, toWitness } from './chain.ts';
 import { findHash, type Head, holdsHead, lastLine, withJournal } from './file.ts';
-import { crcFrom, type Integrity, type Pass, type Progress, runPass } from './pass.ts';
+import { type Integrity, type Pass, type Progress, runPass } from './pass.ts';
 import { GENESIS_HASH, parseRow } from './row.ts';
 
 /** A write takes far less. A row that stays unfinished for this long is torn. */
@@ -135,13 +135,12 @@ export class Journal {
   async #recall(look: Look, witness: Witness | undefined): Promise<Integrity | undefined> {
     const last = this.#lastPassFrom(witness);
     if (!last || typeof look === 'string') return undefined;
-    const { stats, settled, rereadAt, damaged, integrity } = last;
+    const { stats, settled, rereadAt, stillBroken, integrity } = last;
     if (settled && stampOf(stats) === stampOf(look) && this.#system.uptime() < rereadAt.still) return integrity;
-    // A file that was too short may be a backup that has now been copied back.
-    const mayBeWhole = witness && stats.size < witness.length && look.size >= witness.length;
-    if (!damaged || mayBeWhole || !hasOnlyGrown(stats, look)) return undefined;
-    const crc = withJournal(this.#path, this.#signal, (file) => crcFrom(file, damaged.from, damaged.to));
-    return (await crc.catch(() => undefined)) === damaged.crc ? integrity : undefined;
+    if (!stillBroken || look.size <= SMALL_BYTES) return undefined;
+    const now = this.#asRead(look);
+    if (!(await withJournal(this.#path, this.#signal, stillBroken).catch(() => false))) return undefined;
+    return Object.assign(last, now).integrity;
   }
 
   async #pass(look: Look, witness: Witness | undefined, options: VerifyOptions): Promise<Integrity> {
@@ -153,22 +152,26 @@ export class Journal {
       return { kind: 'unverifiable', why: look === 'gone' ? 'never_seen' : 'unreadable' };
     }
     const trusted = last && hasOnlyGrown(last.stats, look) && now < last.rereadAt.grown ? last.digest : undefined;
-    // An edit can hide behind growth, so a journal that has grown is due sooner.
-    const grown =
-      trusted && last ? last.rereadAt.grown : now + Math.min(look.size / REREAD_BYTES_PER_SECOND, REREAD_SECONDS);
-    const rereadAt = { grown, still: trusted ? grown : now + REREAD_SECONDS };
-    const settled = this.#system.nowMs() - look.ctimeMs > TIMESTAMP_GRAIN_MS;
+    const read = this.#asRead(look);
+    if (last && trusted) read.rereadAt = { grown: last.rereadAt.grown, still: last.rereadAt.grown };
     try {
       const onAdvance = this.#reporter(options);
       const pass = await withJournal(this.#path, this.#signal, (file) => runPass(file, witness, trusted, onAdvance));
       // The first bad row may be among those that were not read.
       if (trusted && pass.integrity.kind === 'broken') return await this.#pass(look, witness, options);
-      this.#last = { ...pass, stats: look, settled, rereadAt, era };
+      this.#last = { ...pass, ...read, era };
       return pass.integrity;
     } catch {
       this.#signal.throwIfAborted();
       return { kind: 'unverifiable', why: 'unreadable', witness };
     }
+  }
+
+  /** What to remember of a file that is about to be read. An edit can hide behind growth, so growth makes it due sooner. */
+  #asRead(stats: Stats): Pick<LastPass, 'stats' | 'settled' | 'rereadAt'> {
+    const [now, soon] = [this.#system.uptime(), Math.min(stats.size / REREAD_BYTES_PER_SECOND, REREAD_SECONDS)];
+    const settled = this.#system.nowMs() - stats.ctimeMs > TIMESTAMP_GRAIN_MS;
+    return { stats, settled, rereadAt: { grown: now + soon, still: now + REREAD_SECONDS } };
   }
 
   #reporter({ onProgress, onWitness }: VerifyOptions) {

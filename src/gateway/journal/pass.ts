@@ -2,7 +2,7 @@ import { createHash, type Hash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { Mark, Witness } from '../../model/record.ts';
 import { type Chain, emptyChain, toWitness, walk } from './chain.ts';
-import { eachChunk, type JournalFile, lastLine, MAX_ROW_BYTES } from './file.ts';
+import { eachChunk, holdsHead, type JournalFile, lastLine } from './file.ts';
 import { GENESIS_HASH, parseRow, type RowFault, toSigner } from './row.ts';
 
 export interface Damage {
@@ -10,30 +10,43 @@ export interface Damage {
   sequence: number;
 }
 
-/** The CRC-32 of the bytes up to `to`, given the mark from which they are read. */
-export async function crcFrom(file: JournalFile, [, from, crcSoFar]: Mark, to: number): Promise<number> {
+/** Reads only the damaged place. True proves that the journal is still broken; false proves nothing. */
+type StillBroken = (file: JournalFile) => Promise<boolean>;
+
+async function crcBetween(file: JournalFile, [, from, crcSoFar]: Mark, [, to]: Mark): Promise<number> {
   let crc = crcSoFar;
-  await eachChunk(file, from, to, (chunk) => (crc = crc32(chunk, crc)));
+  await eachChunk(file, from, to, (chunk) => {
+    crc = crc32(chunk, crc);
+  });
   return crc;
 }
 
-/** The last mark that still holds, and the first that does not. */
-async function bracket(file: JournalFile, marks: Mark[]): Promise<[good: Mark, bad?: Mark]> {
+/** The last mark that still holds, and the first that does not, with the CRC that is there now. */
+async function bracket(file: JournalFile, marks: Mark[]): Promise<{ good: Mark; bad?: Mark; crc?: number }> {
   let good: Mark = [0, 0, 0];
   for (const mark of marks) {
-    if ((await crcFrom(file, good, mark[1])) !== mark[2]) return [good, mark];
+    const crc = await crcBetween(file, good, mark);
+    if (crc !== mark[2]) return { good, bad: mark, crc };
     good = mark;
   }
-  return [good];
+  return { good };
 }
 
-async function brokenBetween(file: JournalFile, from: Mark, end: number, integrity: Integrity): Promise<Pass> {
-  const to = Math.min(end, file.size);
-  return { integrity, damaged: { from, to, crc: await crcFrom(file, from, to) } };
+async function holdsChain(file: JournalFile, { length, sequence, hash }: Chain): Promise<boolean> {
+  return length === 0 || holdsHead(file, { length, head_sequence: sequence, head_hash: hash });
+}
+
+/** For a walk that stopped at a bad row: the last good row is still in its place, and the next has the same fault. */
+function rowStillBad(chain: Chain, fault: RowFault): StillBroken {
+  const { length, sequence, hash, signers } = chain;
+  return async (file) =>
+    (await holdsChain(file, chain)) &&
+    fault === (await walk(file, { ...emptyChain(), length, sequence, hash, signers }, { lastSequence: sequence + 1 }));
 }
 
 /** Says where and how a journal differs from its witness, once the digest has shown that it does. */
-export async function diagnose(file: JournalFile, witness: Witness, good: Mark, bad?: Mark): Promise<Damage> {
+export async function diagnose(file: JournalFile, witness: Witness): Promise<Damage & { stillBroken?: StillBroken }> {
+  const { good, bad, crc } = await bracket(file, witness.marks);
   // A change crafted to keep every CRC can be anywhere.
   const [sequence, length] = bad ? good : [0, 0];
   const lastSequence = bad?.[0] ?? witness.head_sequence;
@@ -42,10 +55,19 @@ export async function diagnose(file: JournalFile, witness: Witness, good: Mark, 
 
   const fault = await walk(file, chain, { lastSequence });
   const next = chain.sequence + 1;
-  if (fault === 'foreign_signature' && next === 1) return { fault: 'replaced', sequence: next };
-  if (fault && fault !== 'unterminated') return { fault, sequence: next };
-  if (chain.sequence < lastSequence) return { fault: 'truncated', sequence: next };
-  return { fault: sequence === 0 ? 'replaced' : 'rewritten', sequence: sequence + 1 };
+  if (fault && fault !== 'unterminated') {
+    const replaced = fault === 'foreign_signature' && next === 1;
+    return { fault: replaced ? 'replaced' : fault, sequence: next, stillBroken: rowStillBad(chain, fault) };
+  }
+  if (chain.sequence < lastSequence) {
+    const stillBroken: StillBroken = async (now) => now.size < witness.length && holdsChain(now, chain);
+    return { fault: 'truncated', sequence: next, stillBroken };
+  }
+  return {
+    fault: sequence === 0 ? 'replaced' : 'rewritten',
+    sequence: sequence + 1,
+    stillBroken: bad && (async (now) => (await crcBetween(now, good, bad)) === crc),
+  };
 }
 
 /** `witness` is the verified part, which can grow even when a later row is bad. */
@@ -58,8 +80,7 @@ export interface Pass {
   integrity: Integrity;
   /** The digest state at the end of the verified part, from which a later pass can go on. */
   digest?: Hash;
-  /** The bytes that show a journal to be broken. While they stay as they are, it stays broken. */
-  damaged?: { from: Mark; to: number; crc: number };
+  stillBroken?: StillBroken;
 }
 
 export type Progress = (doneBytes: number, totalBytes: number) => void;
@@ -93,9 +114,8 @@ export async function runPass(
   if (known) {
     const digest = trusted && file.size >= known.length ? trusted.copy() : await digestPrefix(file, known.length);
     if (digest.copy().digest('hex') !== known.digest) {
-      const [good, bad] = await bracket(file, known.marks);
-      const integrity: Integrity = { kind: 'broken', witness: known, ...(await diagnose(file, known, good, bad)) };
-      return bad ? brokenBetween(file, good, bad[1], integrity) : { integrity };
+      const { stillBroken, ...damage } = await diagnose(file, known);
+      return { stillBroken, integrity: { kind: 'broken', witness: known, ...damage } };
     }
     chain = resume(known, digest);
   }
@@ -105,8 +125,8 @@ export async function runPass(
   if (fault === 'unterminated')
     return { digest, integrity: { kind: 'unverifiable', why: 'write_in_progress', witness } };
   if (fault) {
-    const integrity: Integrity = { kind: 'broken', fault, sequence: chain.sequence + 1, witness };
-    return brokenBetween(file, [chain.sequence, chain.length, 0], chain.length + MAX_ROW_BYTES, integrity);
+    const stillBroken = rowStillBad(chain, fault);
+    return { stillBroken, integrity: { kind: 'broken', fault, sequence: chain.sequence + 1, witness } };
   }
   return { digest, integrity: witness ? { kind: 'intact', witness } : { kind: 'unverifiable', why: 'empty' } };
 }

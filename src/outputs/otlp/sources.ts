@@ -17,6 +17,7 @@ import type { Content } from './sdk.ts';
 
 /** With 20 canaries, this many runs stay under the megabyte that proxies commonly allow. */
 const BATCH = 25;
+const MAX_READ = 1000;
 /** The time that a run has to finish after it opened an incident, after a wake, and at all. */
 const FINISH_MS = { incident: 30_000, wake: 600_000, run: HOUR_MS };
 
@@ -56,9 +57,9 @@ export function eventSource(
   return {
     outbox,
     batchSize: (mayBeInVain) => (mayBeInVain ? 1 : BATCH),
-    waiting(setAside) {
+    waiting(mayBeInVain) {
       if (!lock.keep()) return undefined;
-      const rows = outbox.waiting(setAside + 2 * BATCH).filter(({ body }) => !mayStillFinish(body));
+      const rows = outbox.waiting(mayBeInVain ? BATCH : MAX_READ).filter(({ body }) => !mayStillFinish(body));
       const untraced = rows.filter(({ body }) => signal === 'traces' && !runOf(body)?.trace_id);
       if (untraced.length > 0) outbox.done(untraced);
       return rows.filter((row) => !untraced.includes(row));
