@@ -26,7 +26,7 @@ test('accept takes only what is named, and records who, when and why', async () 
   expect(await world.status()).toMatchObject({ http: 'unknown', incidents: [{ id: world.id }] });
 
   expect((await world.cli(['accept', world.id, '--reason', '<b>a drill</b>'])).code).toBe(0);
-  expect((await world.history()).incidents).toMatchObject([
+  expect((await world.stored()).incidents).toMatchObject([
     {
       id: world.id,
       accepted_by: userInfo().username,

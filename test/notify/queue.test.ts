@@ -58,7 +58,7 @@ test('a failing webhook is tried less and less often, is shown, and is reported 
   rig.receiver.status = 500;
   rig.simulator.tamper();
   await rig.run(900);
-  expect(rig.receiver.tries).toBe(20);
+  expect(rig.receiver.tries).toBe(21);
   expect(webhookIn(rig)).toEqual({ name: 'webhook', failing: true, reason: 'the webhook answered 500', waiting: 1 });
   rig.receiver.status = 200;
   await rig.run(90);

@@ -78,13 +78,8 @@ export async function startNotifyingRig(options = {}) {
       restartExporter(how);
       attach();
     },
-    async pass(seconds) {
-      for (let left = seconds; left > 0; left -= 2) {
-        await dispatcher.deliver();
-        await pass(2);
-      }
-      await dispatcher.deliver();
-    },
+    beforeTick: () => dispatcher.deliver(),
+    pass: (seconds) => pass(seconds).then(() => dispatcher.deliver()),
     /** What the webhook has been told, once a moment has passed. */
     async told() {
       await rig.pass(2);

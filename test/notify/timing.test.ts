@@ -136,7 +136,7 @@ test('a loop that has stopped is told once its results have been stale for the g
   const rig = await unlockedRig();
   await rig.pass(rig.resident.snapshot().staleAfterSeconds + 580);
   expect(await rig.told()).toEqual([]);
-  await rig.pass(20);
+  await rig.pass(30);
   await rig.run(30);
   expect(await rig.told()).toEqual(['firing ProbeLoopStuck', 'resolved ProbeLoopStuck']);
 });

@@ -54,7 +54,7 @@ test('an incident outlives its cause, a restart and every HTTP method, until a p
   }
   expect((await world.cli(['accept'], { input: 'yes\n' })).code).toBe(0);
   await expect.poll(exporter.metrics).toMatchObject({ [BROKEN]: 0, audit_baseline_accepted_timestamp_seconds: 0 });
-  expect((await world.history()).incidents).toMatchObject([{ cause: 'edited_row', accepted_at: expect.any(String) }]);
+  expect((await world.stored()).incidents).toMatchObject([{ cause: 'edited_row', accepted_at: expect.any(String) }]);
   expect((await world.check()).code).toBe(0);
 });
 
@@ -69,7 +69,7 @@ test('accept does not bless a broken chain, and takes a new baseline after a vau
   await world.gateway.resetVault();
   await world.gateway.addRows(1);
   await expect.poll(() => exporter.stderr).toContain('replaced');
-  expect((await world.history()).incidents).toMatchObject([
+  expect((await world.stored()).incidents).toMatchObject([
     { also_found: expect.arrayContaining([expect.stringContaining('replaced')]) },
   ]);
   expect((await world.cli(['accept', '--yes'])).code).toBe(0);
@@ -97,7 +97,7 @@ test('an accepted finding comes back while its cause lasts', async () => {
   await expect.poll(exporter.states).toMatchObject({ vault: 'bypassed' });
   await world.cli(['accept', '--yes']);
   await expect
-    .poll(async () => (await world.history()).incidents.reverse().map((incident) => 'accepted_at' in incident))
+    .poll(async () => (await world.stored()).incidents.reverse().map((incident) => 'accepted_at' in incident))
     .toEqual([true, false]);
 });
 
@@ -127,7 +127,7 @@ test('deleting the state folder does not make a running exporter forget', async 
   rmSync(world.stateDir, { recursive: true, maxRetries: 9 });
   world.gateway.tamper();
   await expect
-    .poll(async () => (await world.history()).incidents.reverse().map(({ cause }) => cause))
+    .poll(async () => (await world.stored()).incidents.reverse().map(({ cause }) => cause))
     .toEqual(['quarantined', 'edited_row']);
 });
 
@@ -202,7 +202,7 @@ test('a running exporter writes its open incidents back into a damaged log', asy
   await expect.poll(exporter.states).toMatchObject({ vault: 'quarantined' });
   writeFileSync(world.recordFile, 'junk');
   await expect
-    .poll(async () => (await world.history()).incidents.map(({ kind }) => kind))
+    .poll(async () => (await world.stored()).incidents.map(({ kind }) => kind))
     .toEqual(['incident_log_damaged', 'vault_quarantined']);
 });
 

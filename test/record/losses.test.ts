@@ -171,7 +171,7 @@ test('a tampering amid busy agents has its report and its log line, and so has w
   world.gateway.tamper();
   await expect.poll(() => exporter.stderr).toMatch(/"kind":"audit_broken".*incident opened/);
   clearInterval(agents);
-  const [{ run_id }] = (await world.history()).incidents;
+  const [{ run_id }] = (await world.stored()).incidents;
   expect((await world.history(run_id)).runs).toMatchObject([{ audit: 'broken', incidents: ['audit_broken'] }]);
   await world.gateway.resetVault();
   await world.cli(['accept', '--yes']);
@@ -213,7 +213,7 @@ test.each([
   await expect.poll(() => world.gateway.vault()).toMatchObject({ performed: 3 });
   world.configure({ unattended: { interval_seconds: 0.3 } });
   exporter.child.kill(signal);
-  const credentialed = async () => (await world.history()).runs.filter(({ lane }) => lane === 'credentialed');
+  const credentialed = async () => (await world.stored()).runs.filter(({ lane }) => lane === 'credentialed');
   await expect.poll(credentialed).toMatchObject([report]);
 });
 
@@ -268,5 +268,5 @@ test('a backup that reads for nine seconds does not spoil a credentialed run, wh
   backup.exec('BEGIN; SELECT * FROM standing');
   setTimeout(() => backup.close(), 9000);
   const { code, report } = await world.credentialed();
-  expect([code, (await world.history()).runs[0].run_id]).toEqual([0, report.run_id]);
+  expect([code, (await world.stored()).runs[0].run_id]).toEqual([0, report.run_id]);
 });

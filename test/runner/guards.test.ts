@@ -23,11 +23,9 @@ test('sp gets none of our environment but the basics', async () => {
 });
 
 test('an action that only the network guard stopped has passed the locked vault', async () => {
-  const world = await startCanaryWorld();
-  await world.gateway.vault('lock');
-  world.gateway.set({ keys: {}, faults: { bypass: true } });
-  world.configure({ checks: { ssh_canary: undefined } });
-  expect(await world.check()).toMatchObject({ code: 3, report: { vault: 'bypassed' } });
+  const rig = await rigged({ checks: { ssh_canary: undefined } });
+  rig.set({ keys: {}, faults: { bypass: true } });
+  expect(await rig.command()).toMatchObject({ code: 3, report: { vault: 'bypassed' } });
 });
 
 test('rows that another process witnessed during our pass must still be there', async () => {

@@ -88,7 +88,7 @@ test('scrapes and steady cycles cause no call', async () => {
   for (let n = 0; n < 30; n++) await exporter.text(n % 2 ? '/' : '/metrics');
   await expect.poll(() => exporter.stderr.match(/"level":"debug"/g).length).toBeGreaterThan(8);
   expect(await world.gateway.vault()).toMatchObject({ rows: 2, calls: { health_probe: 1, 'http.request': 1 } });
-  expect((await world.history()).runs).toHaveLength(1);
+  expect((await world.stored()).runs).toHaveLength(1);
 });
 
 test('on the default intervals, serve follows the vault and the journal between cycles, and looks the app up once', async () => {

@@ -218,6 +218,7 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
   rig.pass = async (seconds) => {
     const snapshotMs = rig.intervalSeconds > 30 ? Number.POSITIVE_INFINITY : SNAPSHOT_MS;
     for (let left = seconds; left > 0; left -= TICK_MS / 1000) {
+      await rig.beforeTick?.();
       mac.uptime += TICK_MS / 1000;
       if (Math.max(0, left * 1000 - TICK_MS) % snapshotMs === 0) rig.resident.tick();
       await rig.runtime.clock.tick();

@@ -4,6 +4,7 @@ import { onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { CANARY_PATH, createHttpCanary } from '../../src/canary/http-server.ts';
 import { generateSecret } from '../../src/canary/secrets.ts';
+import { readRecord } from '../../src/commands/record.ts';
 import { Sqlite } from '../../src/record/sqlite.ts';
 import { unpack } from '../../src/record/tables.ts';
 import { Simulator } from '../../src/simulator/simulator.ts';
@@ -104,6 +105,12 @@ export async function startWorld(changes = {}) {
     credentialed: (options) => world.check(['--credentialed'], options),
     serve: (flags, options) => serve(world, flags, options),
     history: async (...args) => JSON.parse((await world.cli(['history', '--json', ...args])).stdout),
+    /** The same without a process, for a test that polls or that is not about that command. */
+    stored: () =>
+      readRecord({ state_dir: stateDir }, ({ history }) => ({
+        runs: [...history.runs()],
+        incidents: history.incidents(),
+      })),
     /** Runs `status --json`, and adds its rows by check name as `of`. */
     async status() {
       const { code, stdout } = await world.cli(['status', '--json']);
