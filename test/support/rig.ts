@@ -48,8 +48,11 @@ function simulatedMac() {
     },
     wakeTimeMs: async () => undefined,
     wait: async (ms) => {
-      mac.uptime += ms / 1000;
-      for (const clock of mac.clocks) clock.read();
+      // A real process reads its clock during a wait, which would otherwise pass for a sleep.
+      for (let leftMs = ms; leftMs > 0; leftMs -= TICK_MS) {
+        mac.uptime += Math.min(leftMs, TICK_MS) / 1000;
+        for (const clock of mac.clocks) clock.read();
+      }
       mac.onTick?.();
     },
   };
@@ -217,10 +220,10 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
 
   rig.pass = async (seconds) => {
     const snapshotMs = rig.intervalSeconds > 30 ? Number.POSITIVE_INFINITY : SNAPSHOT_MS;
-    for (let left = seconds; left > 0; left -= TICK_MS / 1000) {
+    for (let ticksLeft = Math.ceil((seconds * 1000) / TICK_MS) - 1; ticksLeft >= 0; ticksLeft--) {
       await rig.beforeTick?.();
       mac.uptime += TICK_MS / 1000;
-      if (Math.max(0, left * 1000 - TICK_MS) % snapshotMs === 0) rig.resident.tick();
+      if ((ticksLeft * TICK_MS) % snapshotMs === 0) rig.resident.tick();
       await rig.runtime.clock.tick();
     }
     // Or its real timer would add the other agent's rows for all this time, in the middle of one of our calls.

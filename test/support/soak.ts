@@ -51,7 +51,7 @@ function judge(rig, world) {
   if (!rig.appRuns() || world.shimDown) assert.notEqual(state('mcp'), 'ready');
   if (world.tampered) assert.notEqual(state('audit'), 'verified');
   if (world.tampered && state('audit') !== 'unknown') assert.ok(incidents.some(({ kind }) => kind === 'audit_broken'));
-  if (state('mcp') !== 'ready') assert.ok(!isUnlocked(state('vault')) && state('vault') !== 'locked');
+  if (state('mcp') !== 'ready') assert.notEqual(checks.vault.proof, 'proved', JSON.stringify(rig.states()));
   // A race may turn the vault after its last probe, and then the next cycle shows it.
   if (!world.racing && isUnlocked(state('vault'))) assert.equal(vault, 'ready');
   if (!world.racing && state('vault') === 'locked' && !world.justified.has('vault_quarantined'))
