@@ -52,7 +52,7 @@ test("with Linux's clocks, a wake brings a fresh run and the sleep is not awake 
 });
 
 test('a dark wake counts no failing time and starts no app, and the full wake does', async () => {
-  const world = await startWorld({ gateway: { launch: true } });
+  const world = await startWorld({ gateway: { launch: true }, unattended: { interval_seconds: 0.2 } });
   world.standIn('open', 'exit 1');
   world.standIn('pmset', capabilities('CPU Graphics Audio Network'));
   const exporter = await serveOnLinuxClocks(world);
@@ -68,7 +68,7 @@ test('a dark wake counts no failing time and starts no app, and the full wake do
 
   world.standIn('pmset', capabilities('CPU Graphics Audio Network'));
   await expect.poll(() => exporter.metric(failing)).toBeGreaterThan(1);
-  expect(await exporter.metric('app_launches_total')).toBe(3);
+  await expect.poll(() => exporter.metric('app_launches_total')).toBe(3);
   const before = await exporter.metric(failing);
   await exporter.stop();
   expect(await (await world.serve()).metric(failing)).toBeGreaterThanOrEqual(before);
