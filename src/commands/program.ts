@@ -5,10 +5,10 @@ import { EXIT_CODES } from '../model/states.ts';
 import { checkFlags, refuseSudo } from './flag-checks.ts';
 import { DEFAULT_LISTEN_ADDRESS, stderr } from './options.ts';
 
-export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'];
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error'];
 
 /** The parser of a flag that may be given several times. */
-export function repeatable(value: string, earlier: string[] = []): string[] {
+function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 

@@ -1,6 +1,13 @@
 import { outcomeOf, stateInRun } from '../../assess/proof.ts';
 import { describeIncident, type Incident, type ReviewEvent } from '../../model/events.ts';
-import { describeEvidence, isCanaryResult, type Report, type Result, resultsIn } from '../../model/result.ts';
+import {
+  describeEvidence,
+  isCanaryResult,
+  type Report,
+  type Result,
+  receiptOf,
+  resultsIn,
+} from '../../model/result.ts';
 import { isFailing } from '../../model/states.ts';
 import type { History } from '../../record/history.ts';
 import { badge, code, type Html, html, joined, sentence, toneOf } from './html.ts';
@@ -8,7 +15,7 @@ import { duration, moment, plural } from './time.ts';
 
 /** It leaves out a canary's own alias, which stands beside it. */
 export function evidenceOf(result: Result, literal = code): Html {
-  const id = result.receipt ?? result.request_id;
+  const id = receiptOf(result);
   return joined(
     describeEvidence(isCanaryResult(result) ? { ...result, target_alias: undefined } : result).map((text) => {
       if (!id || !text.endsWith(` ${id}`)) return text;

@@ -13,7 +13,7 @@ const SHORT_LIVED = /\/(fnm_multishells|_npx|node_modules\/\.bin|yarn--[^/]+|xfs
 /** Homebrew deletes `Cellar/NAME/VERSION` on upgrade, and keeps `opt/NAME` pointing at the current one. */
 const outsideCellar = (path: string): string => path.replace(/\/Cellar\/([^/]+)\/[^/]+\//, '/opt/$1/');
 
-export const isShortLived = (path: string): boolean => SHORT_LIVED.test(path);
+const isShortLived = (path: string): boolean => SHORT_LIVED.test(path);
 
 /** The name of `file` most likely to outlive an upgrade: a lasting link to it if there is one, else its real path. */
 export function stablePath(file: string, links: string[] = []): string {
