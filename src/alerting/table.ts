@@ -298,3 +298,13 @@ export function alertForResult(check: string, state: string, severity: SeverityC
   );
   return named ?? find(({ on }) => on === 'other_check' || on === 'breach');
 }
+
+/** Why a laptop can neither delay nor mute the notices of that name. The words follow the name. */
+export function noticeFault(name: string): string | undefined {
+  const alert = TABLE.find((known) => known.name === name);
+  if (!alert) return 'is not the name of an alert; the runbook lists them, such as AgentGatewayAppDown';
+  if (alert.class === 'security') return 'is a security alert, which is always sent at once';
+  if (alert.class === 'informational' || alert.trigger.on === 'server')
+    return "is never sent as a notice; silence your server's alerts in Alertmanager";
+  return undefined;
+}

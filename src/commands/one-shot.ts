@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Config } from '../config/load.ts';
 import type { Progress } from '../gateway/journal/pass.ts';
-import { sendWaiting } from '../outputs/otlp/exporter.ts';
+import { sendWaiting } from '../outputs/otlp/routes.ts';
 import { createSystem, TICK_MS } from '../platform/clock.ts';
 import { Upkeep } from '../record/retention.ts';
 import { type Context, createContext, createRuntime } from '../runner/context.ts';

@@ -7,9 +7,8 @@ import { readHeaders } from '../config/otlp.ts';
 import { destinationsOf } from '../config/otlp-destinations.ts';
 import { secureContextOf } from '../delivery/http.ts';
 import { describeFault, type Log, UsageError } from '../model/errors.ts';
-import { Dispatcher } from '../outputs/notify/dispatcher.ts';
+import { createDispatcher } from '../outputs/dispatcher.ts';
 import type { Notifier } from '../outputs/notify/notifiers.ts';
-import { OtlpExporter } from '../outputs/otlp/exporter.ts';
 import { renderMetrics } from '../outputs/prometheus/render.ts';
 import { createRoutes } from '../outputs/web/routes.ts';
 import { startServer } from '../outputs/web/server.ts';
@@ -35,29 +34,23 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   const logFault = (message: string) => (error: unknown) => log.error(describeFault(error), message);
   const store = await openForWriting(config, 'serve');
   const runtime = createRuntime(store, createSystem(new AbortController().signal));
-  const dispatcher = new Dispatcher({ runtime, log, desktop: demo?.desktop, onFault: logFault('a notice failed') });
+  const snapshot = () => resident.snapshot();
+  const dispatcher = createDispatcher({ runtime, log, snapshot, ...demo, onFault: logFault('a delivery failed') });
   const lock = new ServeLock(config.state_dir);
   const resident = new Resident(config, {
     runtime,
     log,
-    observe(snapshot) {
+    observe(now) {
       // A state folder that was deleted has taken the lock along.
       lock.keep();
-      dispatcher.observe(snapshot);
+      dispatcher.observe(now);
     },
     onFault: logFault('a cycle failed'),
     createContext,
   });
-  const otlp = new OtlpExporter({
-    runtime,
-    log,
-    onFault: logFault('an OTLP export failed'),
-    snapshot: () => resident.snapshot(),
-  });
-  otlp.configure(config);
   const routes = createRoutes({
-    metrics: () => renderMetrics(resident.snapshot()),
-    page: () => ({ snapshot: resident.snapshot(), store }),
+    metrics: () => renderMetrics(snapshot()),
+    page: () => ({ snapshot: snapshot(), store }),
     pageScript: readFileSync(inPackage('dist/page-script.js'), 'utf8'),
   });
   const server = await startServer(web, { routes, onFault: logFault('a request failed') });
@@ -76,7 +69,7 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
       if (next.config.state_dir !== config.state_dir) throw new UsageError('changing state_dir needs a restart');
       server.reconfigure(next.web);
       resident.reload(next.config);
-      otlp.configure(next.config);
+      dispatcher.configure(next.config);
       loop.hurry();
     },
     onFailure: () => resident.reload(undefined),
@@ -84,10 +77,9 @@ export async function startExporter(options: ServeOptions, demo?: { desktop: Not
   const loop = startLoop(resident, runtime, () => {
     reloader.poll(reloadTarget);
     void dispatcher.deliver();
-    void otlp.tick();
   });
   void runtime.clock.learnLastWake();
-  void otlp.tick();
+  dispatcher.configure(config);
 
   function stop(): void {
     // First, so that the last tick queues what it finds and starts no delivery.

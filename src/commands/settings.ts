@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Alert } from '../alerting/alert.ts';
-import { ALERTS } from '../alerting/table.ts';
+import pLimit from 'p-limit';
+import { noticeFault } from '../alerting/table.ts';
 import { parseAddress } from '../config/address.ts';
 import { type Config, configPath, loadConfig } from '../config/load.ts';
 import { resolvePath } from '../config/paths.ts';
 import { loadWebConfig } from '../config/web.ts';
 import { keyName } from '../config/yaml-file.ts';
 import { describeFault, type Log, UsageError } from '../model/errors.ts';
-import { prepareOtlp } from '../outputs/otlp/exporter.ts';
+import { prepareOtlp } from '../outputs/otlp/routes.ts';
 import { parseAllowedHost, requireAuthentication } from '../outputs/web/access.ts';
 import type { WebSettings } from '../outputs/web/server.ts';
 import { lookAt, stampAt } from '../platform/files.ts';
@@ -30,18 +30,10 @@ async function loadWebSettings(options: ServeOptions): Promise<WebSettings> {
   return { addresses, allowedHosts: (options['web.allowedHost'] ?? []).map(parseAllowedHost), config };
 }
 
-function graceFault(name: string): string | undefined {
-  const alert: Alert | undefined = ALERTS.find((known) => known.name === name);
-  if (!alert) return 'is not the name of an alert; the runbook lists them, such as AgentGatewayAppDown';
-  if (alert.class === 'security') return 'is a security alert, which is always sent at once';
-  if (alert.class === 'informational' || alert.trigger.on === 'server') return 'is never sent as a notice';
-  return undefined;
-}
-
 /** The config's schema cannot do this, since the table of alerts is in a layer above it. */
 export function checkGracePeriods({ file, notify }: Config): void {
   for (const name of Object.keys(notify.grace_seconds ?? {})) {
-    const fault = graceFault(name);
+    const fault = noticeFault(name);
     if (fault) throw new UsageError(`${file}: ${keyName(['notify', 'grace_seconds', name])} ${fault}`);
   }
 }
@@ -85,7 +77,7 @@ export class Reloader {
   #lastPoll = '';
   #current?: Settings;
   #failure?: { cause: string; polls: number };
-  #queue = Promise.resolve();
+  readonly #inTurn = pLimit(1);
 
   constructor(options: ServeOptions) {
     const webFile = options['web.config.file'];
@@ -111,7 +103,7 @@ export class Reloader {
 
   /** Reloads take turns, so that an earlier one cannot land last. A failure with `loggedCause` is not logged again. */
   reload(target: ReloadTarget, loggedCause?: string): void {
-    this.#queue = this.#queue.then(async () => {
+    void this.#inTurn(async () => {
       try {
         const next = await this.#load();
         refuseBlank(this.#configFile, this.#current?.config, next.config);

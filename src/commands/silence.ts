@@ -1,4 +1,4 @@
-import { ALERTS } from '../alerting/table.ts';
+import { ALERTS, noticeFault } from '../alerting/table.ts';
 import { loadConfig } from '../config/load.ts';
 import { UsageError } from '../model/errors.ts';
 import { DAY_MS, UNIT_MS } from '../model/time.ts';
@@ -16,24 +16,19 @@ function lengthOf(text: string | undefined): number {
   throw new UsageError(`give --for a length such as 30min, 12h or 1d, of at most ${LONGEST_DAYS}d, or give --clear`);
 }
 
-export async function silence(name: string, options: CommonOptions & { for?: string; clear?: boolean }): Promise<void> {
-  const alert = ALERTS.find((known) =>
-    [name, `AgentGateway${name}`].some((form) => form.toLowerCase() === known.name.toLowerCase()),
-  );
-  if (!alert)
-    throw new UsageError('there is no alert of that name; the runbook lists them, such as AgentGatewayAppDown');
-  if (alert.class === 'security') throw new UsageError(`${alert.name} is a security alert, which cannot be muted`);
-  if (alert.trigger.on === 'server')
-    throw new UsageError(`${alert.name} comes from your server, so silence it in Alertmanager`);
+export async function silence(
+  typed: string,
+  options: CommonOptions & { for?: string; clear?: boolean },
+): Promise<void> {
+  const forms = [typed, `AgentGateway${typed}`].map((form) => form.toLowerCase());
+  const name = ALERTS.find((known) => forms.includes(known.name.toLowerCase()))?.name ?? 'that';
+  const fault = noticeFault(name);
+  if (fault) throw new UsageError(`${name} ${fault}`);
   const untilMs = options.clear ? undefined : Date.now() + lengthOf(options.for);
   const store = await openForWriting(await loadConfig(options['config.file']));
-  const stored = store.commit(({ silences: { [alert.name]: _, ...others } }) => [
-    latestRow('silences', { ...others, ...(untilMs && { [alert.name]: untilMs }) }),
+  const stored = store.commit(({ silences: { [name]: _, ...others } }) => [
+    latestRow('silences', { ...others, ...(untilMs && { [name]: untilMs }) }),
   ]);
   if (!stored) throw new UsageError(`the silence could not be recorded: ${store.failure ?? 'the record is busy'}`);
-  stdout(
-    untilMs
-      ? `This machine sends no notice of ${alert.name} until ${localTime(untilMs)}.`
-      : `${alert.name} is not muted.`,
-  );
+  stdout(untilMs ? `This machine sends no notice of ${name} until ${localTime(untilMs)}.` : `${name} is not muted.`);
 }

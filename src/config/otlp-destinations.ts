@@ -18,7 +18,7 @@ export interface Destination {
   headersFile?: string;
   network: NetworkConfig;
   tls: TlsFiles;
-  attributes: Record<string, string>;
+  otlp: Pick<OtlpSections['otlp'], 'instance' | 'attributes'>;
   /** Why nothing may be sent. */
   fault?: string;
 }
@@ -37,30 +37,13 @@ function variable(name: string): Variable | undefined {
   return value ? { name, value } : undefined;
 }
 
-const ownVariable = (signal: Signal, key: string) => variable(`OTEL_EXPORTER_OTLP_${signal.toUpperCase()}_${key}`);
-
-function exporterVariable(signal: Signal, key: string): Variable | undefined {
-  return ownVariable(signal, key) ?? variable(`OTEL_EXPORTER_OTLP_${key}`);
-}
-
-/** Both apply, and the signal's own comes last so that it wins. */
-export function headerVariables(signal: Signal): Variable[] {
-  return [variable('OTEL_EXPORTER_OTLP_HEADERS') ?? [], ownVariable(signal, 'HEADERS') ?? []].flat();
-}
-
-function tlsFilesOf(signal: Signal, otlp?: OtlpSections['otlp']): TlsFiles {
-  const configured = (key: 'cert_file' | 'key_file') =>
-    otlp?.[key] ? { name: `otlp.${key}`, value: otlp[key] } : undefined;
-  return {
-    ca: exporterVariable(signal, 'CERTIFICATE'),
-    cert: exporterVariable(signal, 'CLIENT_CERTIFICATE') ?? configured('cert_file'),
-    key: exporterVariable(signal, 'CLIENT_KEY') ?? configured('key_file'),
-  };
+/** The general variable and the signal's own, which comes last since it wins. */
+export function exporterVariables(signal: Signal, key: string): Variable[] {
+  return [key, `${signal.toUpperCase()}_${key}`].flatMap((name) => variable(`OTEL_EXPORTER_OTLP_${name}`) ?? []);
 }
 
 const wordIn = (found: Variable | undefined) => found?.value.toLowerCase();
-const millisecondsIn = (found: Variable | undefined) =>
-  found && /^\d+$/.test(found.value) ? Number(found.value) : NaN;
+const millisecondsIn = (found?: Variable) => (found && /^\d+$/.test(found.value) ? Number(found.value) : undefined);
 
 /** A base that was typed with a signal's path is taken without it. */
 function signalUrl(base: string | undefined, signal: Signal): string | undefined {
@@ -71,47 +54,46 @@ function signalUrl(base: string | undefined, signal: Signal): string | undefined
   return url.href;
 }
 
-function destinationFault(signal: Signal, address: string, headersFile: string | undefined): string | undefined {
-  const url = URL.parse(address);
+function faultOf(address: string, hasHeaders: boolean, read: (key: string) => Variable | undefined) {
+  const [url, protocol] = [URL.parse(address), read('PROTOCOL')];
   if (!url || !/^https?:$/.test(url.protocol))
-    return `${exporterVariable(signal, 'ENDPOINT')?.name} must be a full URL that starts with https:// or http://`;
-  const protocol = exporterVariable(signal, 'PROTOCOL');
+    return `${read('ENDPOINT')?.name} must be a full URL that starts with https:// or http://`;
   if (protocol && !/^http\/(protobuf|json)$/i.test(protocol.value)) {
     const named = /^[\w/+-]{1,16}$/.test(protocol.value) ? protocol.value : 'a protocol';
     return `${protocol.name} names ${named}, which is not supported; use http/protobuf or http/json`;
   }
-  if (isInTheClear(address) && (headersFile || exporterVariable(signal, 'HEADERS') || url.username || url.password))
+  if (isInTheClear(address) && (hasHeaders || read('HEADERS') || url.username || url.password))
     return 'headers go over plain HTTP only to loopback, so the endpoint must use https';
   return undefined;
 }
 
 function destinationOf({ otlp, tracing, network }: OtlpSections, signal: Signal): Destination | undefined {
+  const read = (key: string) => exporterVariables(signal, key).at(-1);
   const exporters = wordIn(variable(`OTEL_${signal.toUpperCase()}_EXPORTER`)) ?? 'otlp';
-  if (!exporters.split(/\s*,\s*/).includes('otlp')) return undefined;
   const forSpans = signal === 'traces' ? tracing.endpoint : undefined;
-  const wanted = forSpans !== undefined || otlp.signals.includes(signal);
-  const configured = wanted ? signalUrl(forSpans ?? otlp.endpoint, signal) : undefined;
-  const general = wanted ? signalUrl(variable('OTEL_EXPORTER_OTLP_ENDPOINT')?.value, signal) : undefined;
-  const url = ownVariable(signal, 'ENDPOINT')?.value ?? general ?? configured;
-  if (!url) return undefined;
+  const under = (base?: string) => (forSpans || otlp.signals.includes(signal) ? signalUrl(base, signal) : undefined);
+  const [configured, named] = [under(forSpans ?? otlp.endpoint), read('ENDPOINT')];
+  const url = named?.name === 'OTEL_EXPORTER_OTLP_ENDPOINT' ? under(named.value) : (named?.value ?? configured);
+  if (!url || !exporters.split(/\s*,\s*/).includes('otlp')) return undefined;
 
   // A variable that was left in a shell must not take the config's token to another server.
   const origins = [otlp.endpoint, tracing.endpoint].flatMap((endpoint) => (endpoint ? new URL(endpoint).origin : []));
   const trusted = origins.length === 0 || origins.includes(URL.parse(url)?.origin ?? '');
-  const headersFile = trusted ? otlp.headers_file : undefined;
-  const timeoutMs = millisecondsIn(exporterVariable(signal, 'TIMEOUT'));
+  const file = (key: 'headers_file' | 'cert_file' | 'key_file') =>
+    trusted && otlp[key] ? { name: `otlp.${key}`, value: otlp[key] } : undefined;
+  const [cert, key] = [read('CLIENT_CERTIFICATE') ?? file('cert_file'), read('CLIENT_KEY') ?? file('key_file')];
   return {
     signal,
     queue: url === configured ? signal : `${signal}-env`,
     url,
-    json: wordIn(exporterVariable(signal, 'PROTOCOL')) === 'http/json',
-    gzip: wordIn(exporterVariable(signal, 'COMPRESSION')) === 'gzip',
-    timeoutMs: Number.isNaN(timeoutMs) ? DEFAULT_TIMEOUT_MS : Math.min(timeoutMs || MAX_TIMEOUT_MS, MAX_TIMEOUT_MS),
-    headersFile,
+    json: wordIn(read('PROTOCOL')) === 'http/json',
+    gzip: wordIn(read('COMPRESSION')) === 'gzip',
+    timeoutMs: Math.min((millisecondsIn(read('TIMEOUT')) ?? DEFAULT_TIMEOUT_MS) || MAX_TIMEOUT_MS, MAX_TIMEOUT_MS),
+    headersFile: file('headers_file')?.value,
     network,
-    tls: tlsFilesOf(signal, trusted ? otlp : undefined),
-    attributes: otlp.attributes ?? {},
-    fault: destinationFault(signal, url, headersFile),
+    tls: { ca: read('CERTIFICATE'), cert, key },
+    otlp: { instance: otlp.instance, attributes: otlp.attributes },
+    fault: faultOf(url, Boolean(file('headers_file')), read),
   };
 }
 
@@ -133,21 +115,13 @@ export function metricIntervalMs(cycleSeconds: number): number {
 /** `KEY=VALUE,KEY=VALUE`, where a value is percent-encoded and has none of the `barred` characters. */
 const pairs = (barred: string) => new RegExp(String.raw`^(\s*[^,=\s][^,=]*=([^%${barred}]|%[\da-f]{2})*(,|$))+$`, 'i');
 /** The variables whose wrong values OpenTelemetry ignores, with the values that they take. */
-const FORMS: [name: RegExp, value: RegExp, warning: string][] = [
-  [/^OTEL_EXPORTER_OTLP_(\w+_)?COMPRESSION$/, /^(gzip|none)$/i, 'is ignored, since it is neither gzip nor none'],
-  [/^OTEL_(EXPORTER_OTLP_(\w+_)?TIMEOUT|METRIC_EXPORT_INTERVAL)$/, /^\d+$/, 'is ignored, since it is not milliseconds'],
-  [/^OTEL_RESOURCE_ATTRIBUTES$/, pairs(',='), 'is ignored, since it is not KEY=VALUE,KEY=VALUE'],
-  [
-    /^OTEL_EXPORTER_OTLP_(\w+_)?HEADERS$/,
-    pairs(','),
-    'has a part that is ignored, since it is not NAME=VALUE,NAME=VALUE',
-  ],
-  [/^OTEL_SDK_DISABLED$/, /^(true|false)$/i, 'is ignored, since it is neither true nor false'],
-  [
-    new RegExp(`^OTEL_(${SIGNALS.join('|')})_EXPORTER$`, 'i'),
-    /^(otlp|none)$/i,
-    'names an exporter that is not supported; only otlp and none are',
-  ],
+const FORMS: [name: RegExp, value: RegExp, words: string][] = [
+  [/^OTEL_EXPORTER_OTLP_(\w+_)?COMPRESSION$/, /^(gzip|none)$/i, 'gzip or none'],
+  [/^OTEL_(EXPORTER_OTLP_(\w+_)?TIMEOUT|METRIC_EXPORT_INTERVAL)$/, /^\d+$/, 'milliseconds'],
+  [/^OTEL_RESOURCE_ATTRIBUTES$/, pairs(',='), 'KEY=VALUE,KEY=VALUE'],
+  [/^OTEL_EXPORTER_OTLP_(\w+_)?HEADERS$/, pairs(','), 'NAME=VALUE,NAME=VALUE'],
+  [/^OTEL_SDK_DISABLED$/, /^(true|false)$/i, 'true or false'],
+  [/^OTEL_(METRICS|LOGS|TRACES)_EXPORTER$/, /^(otlp|none)$/i, 'otlp or none'],
 ];
 
 /** A variable may be meant for another program in the same shell, so a wrong one stops no check. */
@@ -155,8 +129,10 @@ export function otlpWarnings(config: OtlpSections): string[] {
   const destinations = destinationsOf(config);
   if (destinations.length === 0 && !config.otlp.endpoint && !config.tracing.endpoint) return [];
   const ignored = Object.entries(process.env).flatMap(([name, value = '']) => {
-    const [, form, warning] = FORMS.find(([known]) => known.test(name)) ?? [];
-    return form && value.trim() && !form.test(value.trim()) ? `${name} ${warning}` : [];
+    const [, form, words] = FORMS.find(([known]) => known.test(name)) ?? [];
+    return form && value.trim() && !form.test(value.trim())
+      ? `${name} takes ${words}, and anything else is ignored`
+      : [];
   });
   const faults = destinations.flatMap(({ fault }) => (fault ? `cannot send over OTLP: ${fault}` : []));
   return [...new Set(faults), ...ignored];

@@ -81,7 +81,7 @@ export interface OtlpSections {
 }
 
 /** This machine's name in OTLP and in notices. A host name often holds a person's name, so it is not the default. */
-export function instanceOf({ otlp }: OtlpSections, { identity }: RecordState): string {
+export function instanceOf({ otlp }: { otlp: { instance?: string } }, { identity }: RecordState): string {
   return otlp.instance ?? identity.id;
 }
 

@@ -4,6 +4,7 @@ import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http'
 import https from 'node:https';
 import { unescape as percentDecode } from 'node:querystring';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
+import { getStreamAsBuffer } from 'get-stream';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import manifest from '../../package.json' with { type: 'json' };
 import { goesDirect, type NetworkConfig, readProxy } from '../config/network.ts';
@@ -119,15 +120,8 @@ function retryAfterMs(header = ''): number {
 
 async function read(response: IncomingMessage): Promise<HttpAnswer> {
   const { statusCode: status = 0, headers } = response;
-  let body = Buffer.alloc(0);
-  try {
-    for await (const chunk of response) {
-      body = Buffer.concat([body, chunk]);
-      if (body.length > MAX_REPLY_BYTES) break;
-    }
-  } catch {
-    // The status has said whether the request was taken, and that stands if the rest is cut off.
-  }
+  // The status has said whether the request was taken, and that stands if the rest is too long or cut off.
+  const body = await getStreamAsBuffer(response, { maxBuffer: MAX_REPLY_BYTES }).catch((error) => error.bufferedData);
   return { kind: 'reply', status, headers, body, retryAfterMs: retryAfterMs(headers['retry-after']) };
 }
 

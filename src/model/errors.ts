@@ -55,6 +55,15 @@ export function usageError(error: unknown): UsageError {
   throw error;
 }
 
+/** The words of the UsageError that the work throws, if it does. */
+export function faultIn(work: () => unknown): string | undefined {
+  try {
+    return void work();
+  } catch (error) {
+    return usageError(error).message;
+  }
+}
+
 /**
  * V8 writes the message into the head of the stack when an error is made, and a message can hold lines that look like
  * frames. So the head is cut off by its length, and a stack that no longer starts with the message gives nothing.

@@ -18,7 +18,7 @@ export function bareEnvironment(): Record<string, string> {
   return environmentOf(INHERITED);
 }
 
-interface Limits {
+export interface Limits {
   timeoutMs: number;
   signal: AbortSignal;
   env?: Record<string, string>;

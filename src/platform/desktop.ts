@@ -1,5 +1,5 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { bareEnvironment, environmentOf, runCommand, signalGroup } from './command.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { environmentOf, type Limits, runCommand } from './command.ts';
 
 export type DesktopProgram = 'osascript' | 'notify-send';
 
@@ -8,10 +8,19 @@ const BANNER_TIMEOUT_MS = 10_000;
 const ON_SCREEN_MS = 1000;
 const LONGEST_ON_SCREEN_MS = 60_000;
 const TEXTS_SHOWN = 3;
+/** The longest that a timer takes. */
+const NEVER_MS = 2 ** 31 - 1;
 
 /** What a Linux program needs to find the screen. */
-export function desktopEnvironment(): Record<string, string> {
-  return environmentOf(['DBUS_SESSION_BUS_ADDRESS', 'DISPLAY', 'LANG', 'WAYLAND_DISPLAY', 'XDG_RUNTIME_DIR']);
+const SCREEN_VARIABLES = ['DBUS_SESSION_BUS_ADDRESS', 'DISPLAY', 'LANG', 'WAYLAND_DISPLAY', 'XDG_RUNTIME_DIR'];
+
+/** Runs a program that tells a person something. Returns how it failed, if it did, in words that call it `name`. */
+export async function tell(name: string, command: string[], limits: Limits) {
+  const result = await runCommand(command, { input: '', env: environmentOf(SCREEN_VARIABLES), ...limits });
+  const { kind } = result;
+  if (kind === 'exited') return result.code ? { kind, reason: `${name} exited with code ${result.code}` } : undefined;
+  const timeout = `did not end within ${limits.timeoutMs / 1000} s`;
+  return { kind, reason: `${name} ${{ cannot_start: 'cannot be started', killed: 'was killed', timeout }[kind]}` };
 }
 
 /** For Linux's notification servers and for Slack, which both read tags in a text. */
@@ -21,7 +30,7 @@ export function escapeMarkup(text: string): string {
 
 /** The script is fixed. The words reach it as arguments, after a `--` that keeps them from being options. */
 function appleScript(statement: string, title: string, body: string): string[] {
-  return ['-e', 'on run argv', '-e', statement, '-e', 'end run', '--', title, body];
+  return ['osascript', '-e', 'on run argv', '-e', statement, '-e', 'end run', '--', title, body];
 }
 
 /** Returns why the banner was not shown, if it was not. With notify-send, an urgent one stays until it is dismissed. */
@@ -30,80 +39,43 @@ export async function showBanner(
   { title, body, urgent }: { title: string; body: string; urgent: boolean },
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const urgency = `--urgency=${urgent ? 'critical' : 'normal'}`;
-  const args =
+  const options = ['--app-name=agent-gateway-exporter', `--urgency=${urgent ? 'critical' : 'normal'}`];
+  // notify-send reads backslash escapes in the body.
+  const command =
     program === 'osascript'
       ? appleScript('display notification (item 2 of argv) with title (item 1 of argv)', title, body)
-      : // notify-send reads backslash escapes in the body.
-        ['--app-name=agent-gateway-exporter', urgency, '--', title, escapeMarkup(body).replaceAll('\\', '\\\\')];
-  const limits = { timeoutMs: BANNER_TIMEOUT_MS, signal, env: desktopEnvironment() };
-  const result = await runCommand([program, ...args], limits);
-  if (result.kind !== 'exited') return `${program} could not run to its end`;
-  return result.code === 0 ? undefined : `${program} exited with code ${result.code}`;
+      : [program, ...options, '--', title, escapeMarkup(body).replaceAll('\\', '\\\\')];
+  return (await tell(program, command, { timeoutMs: BANNER_TIMEOUT_MS, signal }))?.reason;
 }
 
-interface Shown {
-  child: ChildProcess;
-  /** Newest first. */
-  entries: { text: string; onLateFailure(reason: string): void }[];
-}
+/**
+ * One dialog at a time. A new one takes over the texts of one that is still open, and then closes it. `show` returns as
+ * soon as the dialog is on screen, or else with why it is not. It then stays, even if we exit.
+ */
+export function createDialog(style: 'critical' | 'informational') {
+  /** `texts` has the newest first, each with what to call if it turns out not to have been shown. */
+  let open: { close: AbortController; texts: [text: string, onLateFailure: () => void][] } | undefined;
+  let onScreenMs = ON_SCREEN_MS;
+  const statement = `display alert (item 1 of argv) message (item 2 of argv) as ${style}`;
 
-/** One dialog at a time. A new one takes over the texts of one that is still open, and then closes it. */
-export class Dialog {
-  #shown?: Shown;
-  #onScreenMs = ON_SCREEN_MS;
-  readonly #style: 'critical' | 'informational';
-
-  constructor(style: 'critical' | 'informational' = 'critical') {
-    this.#style = style;
-  }
-
-  /** Returns as soon as the dialog is on screen, or else with why it is not. It then stays, even if we exit. */
-  show(title: string, text: string, signal: AbortSignal, onLateFailure: (reason: string) => void) {
-    const entries = [{ text, onLateFailure }, ...(this.#shown?.entries.filter((old) => old.text !== text) ?? [])];
-    const more = entries.length > TEXTS_SHOWN ? ['`agent-gateway-exporter history` lists earlier ones.'] : [];
-    const body = [...entries.slice(0, TEXTS_SHOWN).map((entry) => entry.text), ...more].join('\n\n');
-    const statement = `display alert (item 1 of argv) message (item 2 of argv) as ${this.#style}`;
-    const child = spawn('osascript', appleScript(statement, title, body), {
-      env: bareEnvironment(),
-      stdio: 'ignore',
-      detached: true,
+  return async function show(title: string, text: string, onLateFailure: () => void) {
+    const earlier = open?.texts.filter(([old]) => old !== text) ?? [];
+    const more = earlier.length >= TEXTS_SHOWN ? ['`agent-gateway-exporter history` lists earlier ones.'] : [];
+    const body = [text, ...earlier.slice(0, TEXTS_SHOWN - 1).map(([old]) => old), ...more].join('\n\n');
+    const [close, startedMs] = [new AbortController(), performance.now()];
+    const ended = tell('osascript', appleScript(statement, title, body), { timeoutMs: NEVER_MS, signal: close.signal });
+    const failure = await Promise.race([ended, sleep(onScreenMs, undefined)]);
+    if (failure) return failure.reason;
+    open?.close.abort();
+    open = { close, texts: [[text, onLateFailure], ...earlier] };
+    void ended.then((late) => {
+      if (open?.close !== close) return;
+      const failed = late?.kind === 'exited';
+      if (failed) for (const [, showAgain] of open.texts) showAgain();
+      // If it was slow to fail, the next one must last longer to count.
+      onScreenMs = failed ? Math.min(2 * (performance.now() - startedMs), LONGEST_ON_SCREEN_MS) : ON_SCREEN_MS;
+      open = undefined;
     });
-    child.unref();
-    const started = performance.now();
-
-    return new Promise<string | undefined>((resolve) => {
-      const cancel = () => close(child);
-      const settle = (reason?: string) => {
-        clearTimeout(timer);
-        signal.removeEventListener('abort', cancel);
-        resolve(reason);
-        if (reason) return;
-        if (this.#shown && this.#shown.child !== child) close(this.#shown.child);
-        this.#shown = child.exitCode === null ? { child, entries } : undefined;
-      };
-      let onScreen = false;
-      const timer = setTimeout(() => {
-        onScreen = true;
-        settle();
-      }, this.#onScreenMs);
-      signal.addEventListener('abort', cancel);
-      child.on('error', () => settle('osascript cannot be started'));
-      child.on('exit', (code) => {
-        const reason = code === null ? 'osascript was killed' : `osascript exited with code ${code}`;
-        if (code === 0) this.#onScreenMs = ON_SCREEN_MS;
-        if (!onScreen) return settle(code === 0 ? undefined : reason);
-        if (this.#shown?.child !== child) return;
-        this.#shown = undefined;
-        if (!code) return;
-        // It was slow to fail, so the next one must last longer to count.
-        this.#onScreenMs = Math.min(2 * (performance.now() - started), LONGEST_ON_SCREEN_MS);
-        for (const entry of entries) entry.onLateFailure(reason);
-      });
-    });
-  }
-}
-
-function close({ pid, exitCode, signalCode }: ChildProcess): void {
-  if (exitCode === null && signalCode === null) signalGroup(pid, 'SIGTERM');
+    return undefined;
+  };
 }

@@ -23,7 +23,7 @@ function samplesIn(text: string) {
 
 /** The alert that a server must have for this notice. Its `cause` is a label, where a notice has it in the words only. */
 function alertOf(notice) {
-  const [{ labels, annotations }] = JSON.parse(bodyOf(notice, 'mac-1')).alerts;
+  const [{ labels, annotations }] = bodyOf(notice, 'mac-1').alerts;
   const { summary, description } = annotations;
   return {
     labels: { ...labels, ...(notice.cause && { cause: notice.cause }) },

@@ -9,7 +9,7 @@ test('silence mutes an alert until it is cleared, and never a security alert', a
   const refusals = {
     'AgentGatewayIncident --for 1d': 'security alert',
     'AgentGatewayLaptopUnseen --for 1d': 'Alertmanager',
-    'Typo --for 1d': 'no alert of that name',
+    'Typo --for 1d': 'not the name of an alert',
     'AppDown --for 1': 'a length such as',
   };
   for (const [args, words] of Object.entries(refusals))

@@ -1,7 +1,7 @@
 import { delimiter } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { desktopNotifier } from '../../src/outputs/notify/notifiers.ts';
-import { Dialog, showBanner } from '../../src/platform/desktop.ts';
+import { createDialog, showBanner } from '../../src/platform/desktop.ts';
 import { isAlive, tempDir } from '../support/system.ts';
 import { recorder } from './support.ts';
 
@@ -40,7 +40,7 @@ test.each([
 
 test('text reaches osascript only as arguments after the options', async () => {
   const calls = onlyProgram('osascript');
-  await new Dialog().show(HOSTILE, HOSTILE, signal);
+  await createDialog('critical')(HOSTILE, HOSTILE);
   await showBanner('osascript', { title: HOSTILE, body: HOSTILE }, signal);
   expect(calls().map(({ args }) => args.slice(-3))).toEqual(Array(2).fill(['--', HOSTILE, HOSTILE]));
   expect(
@@ -63,25 +63,16 @@ test('text reaches notify-send as no option, markup or escape', async () => {
 
 test('an open dialog counts as taken, and the next one takes its place and its text', async () => {
   const calls = onlyProgram('osascript', STAYS_OPEN);
-  const dialog = new Dialog();
-  for (const text of ['first', 'second', 'first']) expect(await dialog.show('title', text, signal)).toBeUndefined();
+  const dialog = createDialog('critical');
+  for (const text of ['first', 'second', 'first']) expect(await dialog('title', text)).toBeUndefined();
   await expect.poll(() => calls().map(({ pid }) => isAlive(pid))).toEqual([false, false, true]);
   expect(calls().map(({ body }) => body)).toEqual(['first', 'second\n\nfirst', 'first\n\nsecond']);
 });
 
-test('a shutdown closes a dialog that does not count yet, and leaves one that does', async () => {
-  const calls = onlyProgram('osascript', STAYS_OPEN);
-  const [dialog, abort] = [new Dialog(), new AbortController()];
-  await dialog.show('title', 'first', abort.signal);
-  const second = dialog.show('title', 'second', abort.signal);
-  abort.abort();
-  expect([await second, isAlive(calls()[0].pid)]).toEqual(['osascript was killed', true]);
-});
-
 test('an osascript that fails has taken nothing, however late it fails', async () => {
   onlyProgram('osascript', '/bin/sleep 2; exit 1');
-  const [dialog, late] = [new Dialog(), vi.fn()];
-  await dialog.show('title', 'text', signal, late);
-  await expect.poll(() => late.mock.calls).toEqual([['osascript exited with code 1']]);
-  expect(await dialog.show('title', 'text', signal, late)).toBe('osascript exited with code 1');
+  const [dialog, late] = [createDialog('critical'), vi.fn()];
+  await dialog('title', 'text', late);
+  await expect.poll(() => late.mock.calls).toEqual([[]]);
+  expect(await dialog('title', 'text', late)).toBe('osascript exited with code 1');
 });

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { MAX_WAITING, worthSending } from '../../src/outputs/notify/decide.ts';
 import { testNotice } from '../../src/outputs/notify/message.ts';
 import { commandNotifier } from '../../src/outputs/notify/notifiers.ts';
+import { MAX_WAITING, worthSending } from '../../src/outputs/notify/routes.ts';
 import { statusJson } from '../../src/outputs/status.ts';
 import { fillDisk } from '../support/disk.ts';
 import { startNotifyingRig } from './support.ts';
@@ -142,11 +142,11 @@ test('a deleted state folder sends nothing again', async () => {
 test('a notifier that is turned on later is told of what is still open', async () => {
   const rig = await startedRig();
   const { config } = rig.resident;
-  rig.resident.reload({ ...config, notify: { desktop: true } });
+  rig.reload({ ...config, notify: { desktop: true } });
   rig.simulator.tamper();
   await rig.run(30);
   expect(await rig.told()).toEqual([]);
-  rig.resident.reload(config);
+  rig.reload(config);
   expect([await rig.told(), rig.screen]).toEqual([['firing Incident'], ['firing Incident']]);
 });
 
@@ -156,11 +156,11 @@ test('a notifier that is out of the config for a moment loses neither what waits
   rig.receiver.status = 503;
   rig.newVault();
   await rig.run(30);
-  rig.resident.reload({ ...config, notify: { desktop: true } });
+  rig.reload({ ...config, notify: { desktop: true } });
   await rig.accept('A drill');
   await rig.pass(6);
   rig.receiver.status = 200;
-  rig.resident.reload(config);
+  rig.reload(config);
   expect(await rig.told()).toEqual(['firing Incident', 'resolved Incident']);
   expect(rig.receiver.bodies[1].text).toContain('Reason: A drill');
 });
@@ -195,6 +195,17 @@ test.each([
   expect(rig.receiver.tries).toBe(1);
   await rig.run(900);
   expect([rig.receiver.tries, webhookIn(rig)]).toMatchObject([tries, { failing, waiting: 0 }]);
+});
+
+test("a change to another notifier does not cut short a webhook's pause", async () => {
+  const rig = await startedRig();
+  Object.assign(rig.receiver, { status: 429, headers: { 'retry-after': '600' } });
+  rig.simulator.tamper();
+  await rig.run(60);
+  const { config } = rig.resident;
+  rig.reload({ ...config, notify: { ...config.notify, command: ['true'] } });
+  await rig.run(60);
+  expect(rig.receiver.tries).toBe(1);
 });
 
 test('a command that hangs may have acted, and one that fails has not', async () => {

@@ -4,7 +4,6 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { Dispatcher } from '../../src/outputs/notify/dispatcher.ts';
 import { startRig } from '../support/rig.ts';
 import { tempDir } from '../support/system.ts';
 
@@ -51,35 +50,15 @@ export async function startNotifyingRig(options = {}) {
   const receiver = await startReceiver();
   const rig = await startRig({ ...options, notify: { webhook_url_file: receiver.file, ...options.notify } });
   onTestFinished(() => rig.stop());
-  const screen = [];
-  const desktop = {
-    obstacle() {},
-    groups: () => true,
-    async send(notices, sending) {
-      screen.push(notices.map(({ status, alert }) => brief(status, alert)).join(', '));
-      rig.lastSending = sending;
-    },
-  };
-  const log = { debug() {}, info() {}, warn() {}, error() {} };
-  const { restartExporter, pass } = rig;
-  let dispatcher;
-  const attach = () => {
-    dispatcher = new Dispatcher({ runtime: rig.runtime, log, desktop, onFault: (error) => rig.errors.push(error) });
-    rig.observe = (...args) => dispatcher.observe(...args);
-  };
-  attach();
-  onTestFinished(() => dispatcher.stop());
+  const { pass } = rig;
+  Object.defineProperty(rig, 'screen', {
+    get: () => rig.shown.map((notices) => notices.map(({ status, alert }) => brief(status, alert)).join(', ')),
+  });
   return Object.assign(rig, {
     receiver,
-    screen,
-    restartExporter(how) {
-      dispatcher.stop();
-      rig.observe = undefined;
-      restartExporter(how);
-      attach();
-    },
-    beforeTick: () => dispatcher.deliver(),
-    pass: (seconds) => pass(seconds).then(() => dispatcher.deliver()),
+    observe: (now) => rig.dispatcher.observe(now),
+    beforeTick: () => rig.dispatcher.deliver(),
+    pass: (seconds) => pass(seconds).then(() => rig.dispatcher.deliver()),
     /** What the webhook has been told, once a moment has passed. */
     async told() {
       await rig.pass(2);

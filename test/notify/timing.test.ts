@@ -165,19 +165,15 @@ test('a restart in the middle of a grace period does not lengthen it', async () 
 test('a refused OTLP export has not recovered until one gets through, whatever a restart forgets', async () => {
   const collector = await startCollector({ status: 401 });
   const rig = await unlockedRig({ otlp: { endpoint: collector.url, signals: ['logs'] } });
-  const send = async (seconds) => {
-    await rig.otlp.tick();
-    await rig.run(seconds);
-  };
-  await send(270);
+  await rig.deliver();
+  await rig.run(270);
   expect(await rig.told()).toEqual([]);
-  await send(90);
+  await rig.run(90);
   rig.restartExporter();
-  await rig.run(30);
-  await send(360);
+  await rig.run(390);
   expect(await rig.told()).toEqual(['firing OtlpFailing']);
   collector.answer = 200;
-  await send(30);
+  await rig.run(90);
   expect(await rig.told()).toEqual(['firing OtlpFailing', 'resolved OtlpFailing']);
 });
 

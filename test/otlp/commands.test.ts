@@ -66,7 +66,7 @@ test('a token is read anew from its file, costs no evidence while it is wrong, a
     .toEqual(stored());
   const outputs = [JSON.stringify(refused), await exporter.text(), await exporter.text('/'), exporter.stderr];
   expect([...outputs, world.stateText()].join()).not.toContain(TOKEN);
-  expect(exporter.stderr).toMatch(/cannot send over OTLP.*sending over OTLP again/s);
+  expect(exporter.stderr).toMatch(/cannot deliver.*delivering again/s);
 });
 
 const CUMULATIVE = { partialSuccess: { rejectedDataPoints: '1', errorMessage: `${TOKEN} MONOTONIC_CUMULATIVE_SUM` } };

@@ -2,6 +2,7 @@ import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { EVENT_TYPES } from '../../src/model/events.ts';
+import { eventRow } from '../../src/record/rows.ts';
 import { startCollector } from '../support/collector.ts';
 import { fillDisk } from '../support/disk.ts';
 import { startProxy } from '../support/proxy.ts';
@@ -35,7 +36,7 @@ async function start(signals = ['logs'], sections = {}) {
     /** Lets the longest backoff pass, and sends. */
     async retry() {
       await rig.pass(80);
-      await rig.otlp.tick();
+      await rig.deliver();
     },
   });
 }
@@ -43,16 +44,35 @@ async function start(signals = ['logs'], sections = {}) {
 test('events wait through an outage, a sleep and a kill, and arrive once, in order and in batches', async () => {
   const rig = await start();
   rig.collector.answer = 503;
-  await rig.otlp.tick();
+  await rig.deliver();
   for (let turn = 0; turn < 30; turn++) await rig.vault(turn % 2 ? 'lock' : 'unlock');
   rig.sleep(3 * DAY);
   rig.restartExporter({ killed: true });
   rig.collector.answer = 200;
-  await rig.otlp.tick();
+  await rig.deliver();
   rig.restartExporter({ killed: true });
-  await rig.otlp.tick();
+  await rig.deliver();
   expect(rig.arrived()).toEqual(rig.stored());
   expect(Math.max(...rig.collector.requests.map(({ items }) => items.length))).toBe(25);
+});
+
+test('a backlog is read once, and not again for each batch', async () => {
+  const rig = await start();
+  const { store } = rig.runtime;
+  store.add(() => Array.from({ length: 500 }, (_, n) => eventRow({}, Date.now(), { type: 'record_restored' }, `${n}`)));
+  const after = vi.spyOn(store.history, 'after');
+  await rig.deliver();
+  const read = after.mock.results.flatMap(({ value }) => value).length;
+  expect([rig.arrived(), read]).toEqual([rig.stored(), rig.stored().length]);
+});
+
+test('an event is not given up for a server that took others before it began to refuse all', async () => {
+  const rig = await start();
+  const [first] = rig.stored();
+  rig.collector.answer = ({ items }) =>
+    items.every((item) => item.attributes['log.record.uid'] === first) ? 200 : 400;
+  for (let tries = 0; tries < 12; tries++) await rig.retry();
+  expect([rig.arrived(), rig.health()]).toMatchObject([[first], { failing: true, dropped: 0 }]);
 });
 
 test('a queue that is new starts with the last day', async () => {
@@ -61,7 +81,7 @@ test('a queue that is new starts with the last day', async () => {
   rig.sleep(2 * DAY);
   rig.restartExporter();
   await rig.vault('unlock');
-  await rig.otlp.tick();
+  await rig.deliver();
   expect(rig.arrived()).toEqual(rig.stored().slice(old.length));
   expect([rig.arrived().length > 0, rig.health().dropped]).toEqual([true, 0]);
 });
@@ -69,7 +89,7 @@ test('a queue that is new starts with the last day', async () => {
 test('a batch that is too large is split, and all of it arrives at once and in order', async () => {
   const rig = await start();
   rig.collector.answer = ({ items }) => (items.length > 1 ? 413 : 200);
-  await rig.otlp.tick();
+  await rig.deliver();
   expect([rig.arrived(), rig.health()]).toEqual([rig.stored(), { signal: 'logs', failing: false, dropped: 0 }]);
 });
 
@@ -83,7 +103,7 @@ test.each([
   const [bad, ...others] = rig.stored();
   rig.collector.answer = ({ items }) =>
     items.some((item) => item.attributes['log.record.uid'] === bad) ? status : 200;
-  await rig.otlp.tick();
+  await rig.deliver();
   expect(rig.arrived()).toEqual(others);
   for (let tries = 0; tries < 9; tries++) await rig.retry();
   expect(rig.health()).toEqual({ signal: 'logs', failing: true, dropped });
@@ -99,7 +119,7 @@ test.each([
   vi.stubEnv('OTEL_EXPORTER_OTLP_PROTOCOL', protocol);
   const rig = await start();
   rig.collector.answer = { status: 200, body };
-  await rig.otlp.tick();
+  await rig.deliver();
   await rig.retry();
   expect([rig.collector.requests.length, rig.health().dropped]).toEqual([1, 2]);
 });
@@ -128,7 +148,7 @@ test.each([
   if (!answer) vi.stubEnv('OTEL_EXPORTER_OTLP_TIMEOUT', '790');
   const rig = await start();
   rig.collector.answer = answer;
-  await rig.otlp.tick();
+  await rig.deliver();
   await rig.retry();
   expect(rig.health()).toMatchObject({ failing, dropped: 0 });
   rig.collector.requests.length = 0;
@@ -140,7 +160,7 @@ test.each([
 test('Retry-After is kept, through a wake too', async () => {
   const rig = await start();
   rig.collector.answer = { status: 429, headers: { 'retry-after': '200' } };
-  await rig.otlp.tick();
+  await rig.deliver();
   rig.collector.answer = 200;
   rig.sleep(60);
   await rig.retry();
@@ -152,29 +172,29 @@ test('Retry-After is kept, through a wake too', async () => {
 test('events that expire while they wait are counted', async () => {
   const rig = await start(['logs'], { history: { keep_days: 1 } });
   rig.collector.answer = 503;
-  await rig.otlp.tick();
+  await rig.deliver();
   const expired = rig.stored().length;
   rig.sleep(2 * DAY);
   await rig.vault('unlock');
   rig.collector.answer = 200;
-  await rig.otlp.tick();
+  await rig.deliver();
   expect([rig.arrived(), rig.health().dropped]).toEqual([rig.stored(), expired]);
 });
 
 test('an incident that a full disk keeps in memory is sent with its trace, and not again once it is stored', async () => {
   const rig = await start(['logs', 'traces']);
-  await rig.otlp.tick();
+  await rig.deliver();
   const free = fillDisk();
   onTestFinished(free);
   rig.set({ faults: { bypass: true } });
   await rig.checkInServe();
-  await rig.otlp.tick();
+  await rig.deliver();
   const [opened] = rig.collector.events('incident_opened');
   expect(rig.runtime.store.unsaved.has(`incident ${opened.attributes['agent_gateway.incident_id']}`)).toBe(true);
   expect(rig.collector.taken('traces')[0]).toMatchObject({ name: 'unattended_run', traceId: opened.traceId });
   free();
   await rig.pass(2);
-  await rig.otlp.tick();
+  await rig.deliver();
   expect([rig.arrived(), rig.collector.of('traces').length]).toEqual([rig.stored(), 1]);
 });
 
@@ -183,15 +203,15 @@ test.each([
   ['replaced by an older copy', (folder, copy) => copyFileSync(copy, join(folder, 'record.db'))],
 ])('no event is skipped after the record is %s', async (_, harm) => {
   const rig = await start();
-  await rig.otlp.tick();
+  await rig.deliver();
   const { folder } = rig.runtime.store;
   const copy = join(folder, 'copy');
   copyFileSync(join(folder, 'record.db'), copy);
   for (const step of ['unlock', 'lock', 'unlock']) await rig.vault(step);
-  await rig.otlp.tick();
+  await rig.deliver();
   harm(folder, copy);
   await rig.vault('lock');
-  await rig.otlp.tick();
+  await rig.deliver();
   expect(rig.collector.events('record_restored')).toHaveLength(1);
   expect(rig.arrived()).toEqual(expect.arrayContaining(rig.stored()));
   expect(rig.health().dropped).toBe(0);
@@ -205,12 +225,12 @@ test('a run that was killed is sent as unfinished after an hour, once', async ()
   };
   await expect(rig.check('credentialed')).rejects.toThrow('killed');
   rig.beforeCall = undefined;
-  await rig.otlp.tick();
+  await rig.deliver();
   expect(rig.collector.events('credentialed_run')).toEqual([]);
   rig.sleep(3700);
   for (let restarts = 0; restarts < 2; restarts++) {
     rig.restartExporter();
-    await rig.otlp.tick();
+    await rig.deliver();
   }
   expect(rig.collector.events('credentialed_run')).toMatchObject([
     { attributes: { 'agent_gateway.cause': 'unfinished' } },
@@ -221,12 +241,17 @@ test('a run that was killed is sent as unfinished after an hour, once', async ()
 test('the metrics that end an outage do not report it', async () => {
   const rig = await start(['metrics', 'logs']);
   rig.collector.answer = 401;
-  await rig.otlp.tick();
+  await rig.deliver();
   expect(rig.resident.snapshot().otlp.map(({ failing }) => failing)).toEqual([true, true]);
   rig.collector.answer = 200;
   await rig.retry();
-  const failing = rig.collector.taken('metrics').find(({ name }) => name.endsWith('otlp_failing'));
-  expect(failing.gauge.dataPoints.map(({ asDouble }) => asDouble)).toEqual([0, 0]);
+  const values = (ending) =>
+    rig.collector
+      .taken('metrics')
+      .filter(({ name }) => name.endsWith(ending))
+      .flatMap(({ gauge }) => gauge.dataPoints);
+  expect(values('otlp_failing').map(({ asDouble }) => asDouble)).toEqual([0, 0]);
+  expect(values('alert_active_seconds').filter(({ attributes }) => attributes.signal)).toEqual([]);
 });
 
 test.each([
@@ -237,7 +262,7 @@ test.each([
   const { url: proxy } = await startProxy({ status: 502 });
   const collector = await startCollector({ status: 503 });
   const rig = await start([], { otlp: { endpoint: collector.url, signals: ['logs'], ...otlp }, network: { proxy } });
-  await rig.otlp.tick();
+  await rig.deliver();
   await rig.pass(grace - 160);
   await rig.retry();
   const before = rig.health().failing;
@@ -275,7 +300,7 @@ test('a series that has ended gets one last point, although the first export of 
   const [alert] = await pushed('alert_active_seconds');
   expect(await values('canary_cause')).toEqual([1]);
 
-  rig.resident.reload({ ...rig.resident.config, canaries: [] });
+  rig.reload({ ...rig.resident.config, canaries: [] });
   await rig.run(30);
   rig.collector.answer = 503;
   await rig.retry();
@@ -288,23 +313,23 @@ test('a series that has ended gets one last point, although the first export of 
 test('metrics go at most once a tick, however short the interval', async () => {
   const rig = await start(['metrics'], { unattended: { interval_seconds: 0.1 } });
   rig.collector.answer = () => (rig.collector.requests.length < 5 ? 200 : 503);
-  await rig.otlp.tick();
+  await rig.deliver();
   expect(rig.collector.requests).toHaveLength(1);
 });
 
 test('the search for what waits moves on while there is nothing to send', async () => {
   const rig = await start(['traces']);
-  await rig.otlp.tick();
+  await rig.deliver();
   rig.sleep(30 * DAY);
   await rig.run(30);
-  await rig.otlp.tick();
+  await rig.deliver();
   expect(rig.runtime.system.nowMs() - rig.runtime.store.read().routes.traces.mark).toBeLessThan(3_600_000);
 });
 
 test('a header from a variable that HTTP cannot carry is a fault in the set-up, and no outage', async () => {
   vi.stubEnv('OTEL_EXPORTER_OTLP_HEADERS', 'x-token=s3cr3t%0A1');
   const rig = await start();
-  await rig.otlp.tick();
+  await rig.deliver();
   expect([rig.health(), rig.runtime.store.read().routes.logs.reason]).toEqual([
     { signal: 'logs', failing: true, dropped: 0 },
     'OTEL_EXPORTER_OTLP_HEADERS holds a character that a header cannot have',

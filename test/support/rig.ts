@@ -9,7 +9,7 @@ import { generateSecret } from '../../src/canary/secrets.ts';
 import { resolveConfig } from '../../src/config/load.ts';
 import { configSchema } from '../../src/config/schema.ts';
 import { Journal } from '../../src/gateway/journal/journal.ts';
-import { OtlpExporter } from '../../src/outputs/otlp/exporter.ts';
+import { createDispatcher } from '../../src/outputs/dispatcher.ts';
 import { TICK_MS } from '../../src/platform/clock.ts';
 import { RecordStore } from '../../src/record/store.ts';
 import { createContext, createRuntime } from '../../src/runner/context.ts';
@@ -78,6 +78,7 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
     /** A test of many hours may raise this to 100, which is short of going stale and leaves out the ticks between. */
     intervalSeconds: 30,
     errors: [],
+    shown: [],
     issued: new Set(),
     abort: new AbortController(),
     lastRequestId: undefined,
@@ -194,10 +195,19 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
       context.store.close();
     }
   }
+  /** A list in place of the screen. */
+  const desktop = {
+    obstacle() {},
+    groups: () => true,
+    async send(notices, sending) {
+      rig.shown = [...rig.shown, notices];
+      rig.lastSending = sending;
+    },
+  };
   /** With `killed`, the old process gets no chance to store anything. */
   rig.restartExporter = ({ killed = false } = {}) => {
     if (killed) Object.assign(rig.runtime.store, { save: () => false, add: () => [] });
-    rig.otlp?.stop();
+    rig.dispatcher?.stop();
     rig.resident?.stop();
     rig.runtime?.store.close();
     rig.runtime = newRuntime();
@@ -213,8 +223,14 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
       createContext: rigContext,
       observe: (...args) => rig.observe?.(...args),
     });
-    rig.otlp = new OtlpExporter({ ...options, snapshot: () => rig.resident.snapshot() });
-    rig.otlp.configure(config);
+    rig.dispatcher = createDispatcher({ ...options, snapshot: () => rig.resident.snapshot(), desktop });
+    rig.dispatcher.configure(config);
+  };
+  /** Sends what waits. Nothing else in the rig does. */
+  rig.deliver = () => rig.dispatcher.deliver(true);
+  rig.reload = (next) => {
+    rig.resident.reload(next);
+    rig.dispatcher.configure(next);
   };
   rig.restartExporter();
 
@@ -269,7 +285,7 @@ export async function startRig({ canaries = 1, hosts = true, unbound = false, ch
     Object.fromEntries(Object.entries(rig.resident.snapshot().checks).map(([check, { state }]) => [check, state]));
   rig.stop = async () => {
     rig.abort.abort();
-    rig.otlp.stop();
+    rig.dispatcher.stop();
     rig.resident.stop();
     rig.runtime.store.close();
     rig.killApp();

@@ -229,7 +229,7 @@ export async function soak({ total, seed, onSample = () => {}, onCycle = () => {
   async function cycles(count) {
     for (let n = 0; n < count; n++) {
       await rig.run(30);
-      void rig.otlp.tick();
+      void rig.deliver();
       judge(rig, world);
       await onCycle(rig);
       for (const [check, state] of Object.entries(rig.states())) result.seen.add(`${check}=${state}`);

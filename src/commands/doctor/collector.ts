@@ -1,8 +1,7 @@
-import { instanceOf } from '../../config/otlp.ts';
 import { type Destination, destinationsOf } from '../../config/otlp-destinations.ts';
-import type { Failure, Outcome } from '../../delivery/outcome.ts';
-import { loadSdk, sendWaiting } from '../../outputs/otlp/exporter.ts';
-import type { Content } from '../../outputs/otlp/sdk.ts';
+import { type Failure, type Outcome, settingFailure } from '../../delivery/outcome.ts';
+import type { Point } from '../../outputs/otlp/metrics.ts';
+import { exportTo, sendWaiting } from '../../outputs/otlp/routes.ts';
 import type { Context } from '../../runner/context.ts';
 import { type Diagnosis, pass, skip } from './diagnosis.ts';
 
@@ -12,13 +11,11 @@ const FIX = "Check otlp.endpoint and the OTEL_* variables, and read the collecto
 type Trouble = Pick<Failure, 'reason' | 'fix'> & { signal: string; status: 'failed' | 'warning' };
 
 /** The metrics are one true counter, since some backends take only gauges. No event is made up, so the rest is empty. */
-async function probe(to: Destination, { config, store, system, signal }: Context): Promise<Outcome> {
-  const record = store.read();
-  const content: Content = {
-    metrics: { points: [['app_launches_total', {}, record.app.launches]], nowMs: system.nowMs(), record },
-  };
-  const timeoutMs = Math.min(to.timeoutMs, TIMEOUT_MS);
-  const failure = await (await loadSdk()).send({ ...to, timeoutMs }, content, instanceOf(config, record), signal);
+async function probe(to: Destination, context: Context): Promise<Outcome> {
+  const record = context.store.read();
+  const metrics = { points: [['app_launches_total', {}, record.app.launches] as Point], nowMs: Date.now(), record };
+  const hasty = { ...to, timeoutMs: Math.min(to.timeoutMs, TIMEOUT_MS) };
+  const failure = await exportTo(hasty, { metrics }, context, context.signal).catch(settingFailure);
   // Loki refuses an export that is empty, which still shows that the way is open.
   return to.signal !== 'metrics' && failure?.reason.includes(' 422') ? undefined : failure;
 }

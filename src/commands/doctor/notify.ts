@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
-import { notifierNames } from '../../config/notify.ts';
 import { instanceOf } from '../../config/otlp.ts';
+import { settingFailure } from '../../delivery/outcome.ts';
 import type { NotifierName } from '../../model/notices.ts';
 import { testNotice } from '../../outputs/notify/message.ts';
-import { desktopNotifier, desktopProgram, notifierOf } from '../../outputs/notify/notifiers.ts';
+import { desktopNotifier, desktopProgram, type Notifier, notifiersOf } from '../../outputs/notify/notifiers.ts';
 import { showBanner } from '../../platform/desktop.ts';
 import { latestRow } from '../../record/rows.ts';
 import type { Context } from '../../runner/context.ts';
@@ -36,14 +36,12 @@ async function confirmScreen({ store, signal }: Context): Promise<Diagnosis> {
 }
 
 /** With `send`, it gets a test. Otherwise this says what shows without one, and what `serve` last found. */
-async function diagnoseNotifier(name: NotifierName, context: Context, send?: boolean): Promise<Diagnosis> {
+async function diagnoseNotifier(name: NotifierName, notifier: Notifier, context: Context, send?: boolean) {
   const { config, store, signal, system } = context;
   const record = store.read();
-  const desktop = desktopNotifier(() => record.screen.banner_seen);
-  const notifier = notifierOf(name, config, desktop);
   const sending = { instance: instanceOf(config, record), signal, onLateFailure() {} };
-  const failure = send ? await notifier?.send([testNotice(system.nowMs())], sending) : undefined;
-  const [fault, fix] = [failure?.reason ?? notifier?.obstacle(), failure?.fix ?? FIXES[name]];
+  const failure = send ? await notifier.send([testNotice(system.nowMs())], sending).catch(settingFailure) : undefined;
+  const [fault, fix] = [failure?.reason ?? notifier.obstacle(), failure?.fix ?? FIXES[name]];
   // The desktop is on by default, so a machine with no screen has done nothing wrong.
   if (fault) return (send || name !== 'desktop' ? fail : warn)(fault, fix);
   const screen = send && name === 'desktop' && desktopProgram() === 'osascript' && (await confirmScreen(context));
@@ -61,9 +59,11 @@ async function diagnoseNotifier(name: NotifierName, context: Context, send?: boo
 }
 
 export async function diagnoseNotifiers(context: Context, send?: boolean): Promise<Diagnoses> {
-  const diagnose = async (name: NotifierName) => [`notify_${name}`, await diagnoseNotifier(name, context, send)];
-  const found = await Promise.all(notifierNames(context.config.notify).map(diagnose));
-  if (found.length > 0) return Object.fromEntries(found);
+  const desktop = desktopNotifier(() => context.store.read().screen.banner_seen);
+  const found: Diagnoses = {};
+  for (const [name, notifier] of notifiersOf(context.config, desktop))
+    found[`notify_${name}`] = await diagnoseNotifier(name, notifier, context, send);
+  if (Object.keys(found).length > 0) return found;
   const detail = 'no notifier is on, so only your monitoring can tell anyone of an incident';
   const fix = 'Turn notify.desktop on, or set notify.webhook_url_file or notify.command.';
   return { notify: { status: send ? 'failed' : 'skipped', detail, fix } };

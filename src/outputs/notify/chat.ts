@@ -2,7 +2,7 @@ import type { WebhookFormat } from '../../config/notify.ts';
 import { escapeMarkup } from '../../platform/desktop.ts';
 import { shortened, type Words } from './message.ts';
 
-export interface Payload {
+interface Payload {
   headers: Record<string, string>;
   body: string;
 }
@@ -21,7 +21,7 @@ export function formatOf({ hostname, pathname }: URL): WebhookFormat {
   return format === 'discord' && pathname.endsWith('/slack') ? 'slack' : format;
 }
 
-const json = (body: object): Payload => ({
+export const json = (body: object): Payload => ({
   headers: { 'content-type': 'application/json' },
   body: JSON.stringify(body),
 });

@@ -1,12 +1,9 @@
 import { CLASSES } from '../../alerting/alert.ts';
 import { alertNamed } from '../../alerting/table.ts';
 import { alertOfIncident, holds, isPastGrace } from '../../assess/alerts.ts';
-import { Outbox } from '../../delivery/outbox.ts';
 import { type Announced, alertKey, type LocalAlert, type Notice, type NotifierName } from '../../model/notices.ts';
-import { latestRow, type NewRow, type Row } from '../../record/rows.ts';
-import type { RecordStore } from '../../record/store.ts';
+import { latestRow, type NewRow } from '../../record/rows.ts';
 import type { Snapshot } from '../../runner/resident.ts';
-import { isUrgent } from './message.ts';
 
 /** Until the checks have had this long since the start or the last wake, a failure may be old news. */
 const SETTLE_SECONDS = 60;
@@ -77,51 +74,4 @@ export function noticeRows(now: Snapshot): NewRow[] {
   }
   const notices = { announced, closed: accepted.map(({ id }) => id) };
   return JSON.stringify(notices) === JSON.stringify(record.notices) ? rows : [latestRow('notices', notices), ...rows];
-}
-
-export const MAX_WAITING = 100;
-const MAX_READ = 1000;
-/** Long enough for 20 canaries to time out in turn. */
-const GATHER_SECONDS = 300;
-
-type NoticeRow = Row<'notice'>;
-
-/** Of each alert the latest firing is worth sending, and a recovery that came after it. Security alerts are first. */
-export function worthSending(rows: NoticeRow[]): NoticeRow[] {
-  const byAlert = new Map<string, NoticeRow[]>();
-  for (const row of rows) {
-    const firing = byAlert.get(alertKey(row.body))?.filter(({ body }) => body.status === 'firing') ?? [];
-    byAlert.set(alertKey(row.body), row.body.status === 'firing' ? [row] : [...firing, row]);
-  }
-  const rank = ({ body }: NoticeRow) => Number(isUrgent(body));
-  const kept = [...byAlert.values()].flat().sort((a, b) => rank(a) - rank(b) || a.stamp - b.stamp);
-  return kept.slice(-MAX_WAITING).sort((a, b) => rank(b) - rank(a));
-}
-
-/** What a notifier has not taken yet, and what else is in its outbox and need never be sent. */
-export function waitingNotices(store: RecordStore, notifier: NotifierName): Record<'rows' | 'needless', NoticeRow[]> {
-  const all = new Outbox(store, notifier, ['notice']).waiting(MAX_READ);
-  const rows = worthSending(all.filter(({ body }) => body.to.includes(notifier)));
-  return { rows, needless: all.filter((row) => !rows.includes(row)) };
-}
-
-/**
- * Leaves out what more is about to join. A run's canaries fail one after another, and so reach the end of their grace
- * one after another. A security alert waits only if people have just been told of one of its kind.
- */
-export function gathered(rows: NoticeRow[], now: Snapshot, store: RecordStore): NoticeRow[] {
-  const { nowMs, config } = now;
-  if (rows.some(({ timeMs }) => Math.abs(nowMs - timeMs) > GATHER_SECONDS * 1000)) return rows;
-  const [latest] = store.history.runs({ lane: 'credentialed', sinceMs: nowMs - 2 * GATHER_SECONDS * 1000, limit: 1 });
-  const runStartMs = latest?.unfinished ? Date.parse(latest.time) : Infinity;
-  const isWaiting = (id: string) => rows.some(({ body }) => body.labels.incident === id);
-  const told = now.incidents.filter(({ id, time }) => Date.parse(time) >= runStartMs && !isWaiting(id));
-  const nearlyDue = now.alerts
-    .filter((count) => holds(count) && !isPastGrace(count, config))
-    .filter((count) => isPastGrace({ ...count, seconds: count.seconds + GATHER_SECONDS }, config));
-  const isMoreComing =
-    latest?.unfinished || nearlyDue.some(({ alert }) => rows.some(({ body }) => body.alert === alert));
-  return rows.filter(({ body }) =>
-    isUrgent(body) ? !told.some(({ kind }) => kind === body.labels.kind) : !isMoreComing,
-  );
 }

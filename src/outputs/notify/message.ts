@@ -71,7 +71,7 @@ export function wordsOf(notices: Notice[], instance: string): Words {
 }
 
 /** Alertmanager's webhook body, version 4, with one alert. Chat services show `text`. */
-export function bodyOf(notice: Notice, instance: string): string {
+export function bodyOf(notice: Notice, instance: string): object {
   const { status, startsMs, endsMs = startsMs } = notice;
   // A test must not page anyone who routes by class.
   const fixed =
@@ -92,7 +92,7 @@ export function bodyOf(notice: Notice, instance: string): string {
     generatorURL: '',
     fingerprint: hash('sha256', groupKey).slice(0, 16),
   };
-  return JSON.stringify({
+  return {
     version: '4',
     groupKey,
     truncatedAlerts: 0,
@@ -104,5 +104,5 @@ export function bodyOf(notice: Notice, instance: string): string {
     externalURL: '',
     alerts: [alert],
     text: escapeMarkup(`${title}\n${body}`),
-  });
+  };
 }

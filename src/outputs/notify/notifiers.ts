@@ -1,13 +1,12 @@
 import type { Config } from '../../config/load.ts';
-import { readWebhookUrl, type WebhookFormat } from '../../config/notify.ts';
+import { notifierNames, readWebhookUrl, type WebhookFormat } from '../../config/notify.ts';
 import { type HttpAnswer, post } from '../../delivery/http.ts';
 import { failureOf, type Outcome } from '../../delivery/outcome.ts';
-import { usageError } from '../../model/errors.ts';
+import { attempt, faultIn } from '../../model/errors.ts';
 import type { Notice, NotifierName } from '../../model/notices.ts';
-import { runCommand } from '../../platform/command.ts';
-import { type DesktopProgram, Dialog, desktopEnvironment, showBanner } from '../../platform/desktop.ts';
+import { createDialog, type DesktopProgram, showBanner, tell } from '../../platform/desktop.ts';
 import { locate } from '../../platform/files.ts';
-import { CHATS, formatOf } from './chat.ts';
+import { CHATS, formatOf, json } from './chat.ts';
 import { bodyOf, shortened, wordsOf } from './message.ts';
 
 interface Sending {
@@ -20,10 +19,13 @@ interface Sending {
 
 /** One way to tell people. */
 export interface Notifier {
+  /** All that it takes from the config. */
+  settings?: unknown;
   /** Why it cannot work, as far as that shows without sending anything. It names no URL and no path. */
   obstacle(): string | undefined;
   /** Whether people read it, and so want what waits as one message. A program gets one notice at a time. */
   groups(): boolean;
+  /** It throws a UsageError for a setting that cannot be used. */
   send(notices: [Notice, ...Notice[]], sending: Sending): Promise<Outcome>;
 }
 
@@ -40,7 +42,7 @@ export function desktopNotifier(
   machine = process.platform === 'darwin' ? 'this Mac' : 'this machine',
 ): Notifier {
   // Two, so that lesser news never takes the place of a security alert.
-  const [critical, plain] = [new Dialog('critical'), new Dialog('informational')];
+  const [critical, plain] = [createDialog('critical'), createDialog('informational')];
   return {
     obstacle: () => (desktopProgram() ? undefined : MISSING),
     groups: () => true,
@@ -50,7 +52,7 @@ export function desktopNotifier(
       const { title, urgent, ...words } = wordsOf(notices, machine);
       const body = shortened(words.body, MAX_BYTES);
       const reason = await (program === 'osascript' && (urgent || !bannerSeen())
-        ? (urgent ? critical : plain).show(title, body, signal, onLateFailure)
+        ? (urgent ? critical : plain)(title, body, onLateFailure)
         : showBanner(program, { title, body, urgent }, signal));
       return reason ? { kind: 'refused', reason } : undefined;
     },
@@ -58,20 +60,15 @@ export function desktopNotifier(
 }
 
 export function commandNotifier(command: string[], timeoutSeconds = 30): Notifier {
-  const failures = {
-    cannot_start: { kind: 'refused', reason: 'notify.command cannot be started' },
-    timeout: { kind: 'unconfirmed', reason: `notify.command did not end within ${timeoutSeconds} s` },
-    killed: { kind: 'unconfirmed', reason: 'notify.command was killed' },
-  } as const;
+  const kinds = { cannot_start: 'refused', exited: 'rejected', timeout: 'unconfirmed', killed: 'unconfirmed' } as const;
   return {
+    settings: command,
     obstacle: () => (locate(command[0] ?? '') ? undefined : 'the program in notify.command cannot be found'),
     groups: () => false,
     async send([notice], { instance, signal }) {
-      const input = `${bodyOf(notice, instance)}\n`;
-      const limits = { timeoutMs: timeoutSeconds * 1000, signal, env: desktopEnvironment(), input };
-      const result = await runCommand(command, limits);
-      if (result.kind !== 'exited') return failures[result.kind];
-      return result.code ? { kind: 'rejected', reason: `notify.command exited with code ${result.code}` } : undefined;
+      const input = `${JSON.stringify(bodyOf(notice, instance))}\n`;
+      const failure = await tell('notify.command', command, { timeoutMs: timeoutSeconds * 1000, signal, input });
+      return failure && { ...failure, kind: kinds[failure.kind] };
     },
   };
 }
@@ -93,35 +90,25 @@ function judge(reply: HttpAnswer, format: WebhookFormat): Outcome {
 
 /** The file is read for each notice, so a new URL needs no reload. */
 export function webhookNotifier(file: string, { notify, network }: Config): Notifier {
-  function read(): { url: URL; format: WebhookFormat; fault?: never } | { fault: string; format?: never } {
-    try {
-      const url = readWebhookUrl(file);
-      return { url, format: notify.webhook_format ?? formatOf(url) };
-    } catch (error) {
-      return { fault: usageError(error).message };
-    }
-  }
+  const formatFor = (url: URL) => notify.webhook_format ?? formatOf(url);
   return {
-    obstacle: () => read().fault,
-    groups: () => (read().format ?? 'alertmanager') !== 'alertmanager',
+    settings: [file, notify.webhook_format, network],
+    obstacle: () => faultIn(() => readWebhookUrl(file)),
+    groups: () => Boolean(attempt(() => formatFor(readWebhookUrl(file)) !== 'alertmanager')),
     async send(notices, { instance, signal }) {
-      const target = read();
-      if (target.fault !== undefined) return { kind: 'refused', reason: target.fault };
-      const { url, format } = target;
+      const url = readWebhookUrl(file);
+      const format = formatFor(url);
       const payload =
-        format === 'alertmanager'
-          ? { headers: { 'content-type': 'application/json' }, body: bodyOf(notices[0], instance) }
-          : CHATS[format](wordsOf(notices, instance));
+        format === 'alertmanager' ? json(bodyOf(notices[0], instance)) : CHATS[format](wordsOf(notices, instance));
       const answer = await post({ peer: 'the webhook', url, ...payload, network, timeoutMs: TIMEOUT_MS, signal });
       return answer.kind === 'reply' ? judge(answer, format) : answer;
     },
   };
 }
 
-/** The desktop's is handed in, because its open dialog outlives a reload. */
-export function notifierOf(name: NotifierName, config: Config, desktop: Notifier): Notifier | undefined {
-  const { webhook_url_file: file, command } = config.notify;
-  if (name === 'webhook') return file ? webhookNotifier(file, config) : undefined;
-  if (name === 'command') return command && commandNotifier(command);
-  return config.notify.desktop ? desktop : undefined;
+/** Those that are on. The desktop's is handed in, because its open dialog outlives a reload. */
+export function notifiersOf(config: Config, desktop: Notifier): [NotifierName, Notifier][] {
+  const { webhook_url_file: file = '', command = [] } = config.notify;
+  const all = { desktop, webhook: webhookNotifier(file, config), command: commandNotifier(command) };
+  return notifierNames(config.notify).map((name) => [name, all[name]]);
 }

@@ -3,6 +3,7 @@ import {
   type Attributes,
   INVALID_SPAN_CONTEXT,
   ROOT_CONTEXT,
+  type Span,
   type SpanContext,
   SpanStatusCode,
   TraceFlags,
@@ -17,7 +18,7 @@ import { isFailing } from '../../model/states.ts';
 export const SCOPE = { name: manifest.name, version: manifest.version };
 
 /** Drops what is absent, and puts the rest in our namespace. */
-export function prefixed<Value>(fields: Record<string, Value | null | undefined>): Record<string, Value> {
+function prefixed<Value>(fields: Record<string, Value | null | undefined>): Record<string, Value> {
   return Object.fromEntries(
     Object.entries(fields).flatMap(([key, value]) =>
       value === undefined || value === null ? [] : [[`agent_gateway.${key}`, value]],
@@ -25,10 +26,8 @@ export function prefixed<Value>(fields: Record<string, Value | null | undefined>
   );
 }
 
-function resultAttributes(result: Result): Attributes {
-  const { http_status } = result;
-  return { ...prefixed(fieldsOf(result)), ...(http_status && { 'http.response.status_code': http_status }) };
-}
+const httpAttributes = ({ http_status }: Result) => http_status && { 'http.response.status_code': http_status };
+const resultAttributes = (result: Result): Attributes => ({ ...prefixed(fieldsOf(result)), ...httpAttributes(result) });
 
 /** Of a result's span, or of the root. Ids come from content, so an event can cite a span, and a resent span is the same. */
 function spanContextOf(traceId: string, result?: Result): SpanContext {
@@ -36,37 +35,18 @@ function spanContextOf(traceId: string, result?: Result): SpanContext {
   return { traceId, spanId, traceFlags: TraceFlags.SAMPLED };
 }
 
-interface SpanData {
-  name: string;
-  /** Absent for the root. */
-  result?: Result;
-  startMs: number;
-  endMs: number;
-  attributes: Attributes;
-  errorType?: string;
-}
+const contextOf = (traceId?: string, result?: Result) =>
+  traceId ? trace.setSpanContext(ROOT_CONTEXT, spanContextOf(traceId, result)) : ROOT_CONTEXT;
 
-function spanDataOf(result: Result): SpanData {
-  const startMs = Date.parse(result.time);
-  return {
-    name: result.check,
-    result,
-    startMs,
-    endMs: startMs + result.duration_seconds * 1000,
-    attributes: resultAttributes(result),
-    errorType: isFailing(result.severity_class) ? result.cause : undefined,
-  };
-}
+/** For a processor that only collects. */
+const UNBUFFERED = { async forceFlush() {}, async shutdown() {} };
 
-function spanDataIn(report: Report): SpanData[] {
-  const { lane, severity_class, approval } = report;
-  const beganMs = Date.parse(report.time);
-  // A cycle's report repeats results of earlier cycles that still stand.
-  const children = report.checks.map(spanDataOf).filter(({ startMs }) => lane === 'credentialed' || startMs >= beganMs);
-  const startMs = children.length > 0 ? Math.min(...children.map((step) => step.startMs)) : beganMs;
-  const endMs = Math.max(startMs, ...children.map((step) => step.endMs));
-  const attributes = prefixed({ severity_class, approval });
-  return [{ name: `${lane}_run`, startMs, endMs, attributes, errorType: causeOfRun(report) }, ...children];
+const startOf = ({ time }: Report | Result) => Date.parse(time);
+const endOf = (result: Result) => startOf(result) + result.duration_seconds * 1000;
+
+function end(span: Span, endMs: number, { reason }: Report | Result, cause: string | undefined): void {
+  if (cause) span.setAttribute('error.type', cause).setStatus({ code: SpanStatusCode.ERROR, message: reason });
+  span.end(new Date(endMs));
 }
 
 /** Spans are made from the stored reports, so they keep their true times and hold nothing that those do not. */
@@ -79,18 +59,23 @@ export function traceSpansOf(reports: Report[], resource: resources.Resource): t
     // Evidence is sent whole, whatever the variables for sampling and limits say.
     sampler: new tracing.AlwaysOnSampler(),
     spanLimits: { attributeCountLimit: Infinity, attributeValueLengthLimit: Infinity },
-    spanProcessors: [{ onStart() {}, onEnd: (span) => spans.push(span), async forceFlush() {}, async shutdown() {} }],
+    spanProcessors: [{ ...UNBUFFERED, onStart() {}, onEnd: (span) => spans.push(span) }],
   }).getTracer(SCOPE.name, SCOPE.version);
   for (const report of reports) {
-    const { trace_id, run_id } = report;
-    if (!trace_id) continue;
-    const inRoot = trace.setSpanContext(ROOT_CONTEXT, spanContextOf(trace_id));
-    for (const { name, result, startMs, endMs, attributes, errorType } of spanDataIn(report)) {
+    const { trace_id = '', run_id, lane, severity_class, approval } = report;
+    const start = (name: string, startMs: number, attributes: Attributes, result?: Result) => {
       ids = spanContextOf(trace_id, result);
-      const span = tracer.startSpan(name, { startTime: new Date(startMs) }, result ? inRoot : ROOT_CONTEXT);
-      span.setAttributes({ ...prefixed({ run_id }), ...attributes, 'error.type': errorType });
-      if (errorType) span.setStatus({ code: SpanStatusCode.ERROR, message: (result ?? report).reason });
-      span.end(new Date(endMs));
+      const options = { startTime: new Date(startMs), attributes: { ...prefixed({ run_id }), ...attributes } };
+      return tracer.startSpan(name, options, result ? contextOf(trace_id) : ROOT_CONTEXT);
+    };
+    // A cycle's report repeats results of earlier cycles that still stand.
+    const results = report.checks.filter((result) => lane === 'credentialed' || startOf(result) >= startOf(report));
+    const startMs = results.length > 0 ? Math.min(...results.map(startOf)) : startOf(report);
+    const root = start(`${lane}_run`, startMs, prefixed({ severity_class, approval }));
+    end(root, Math.max(startMs, ...results.map(endOf)), report, causeOfRun(report));
+    for (const result of results) {
+      const span = start(result.check, startOf(result), resultAttributes(result), result);
+      end(span, endOf(result), result, isFailing(result.severity_class) ? result.cause : undefined);
     }
   }
   return spans;
@@ -100,17 +85,12 @@ const SEVERITY_NUMBERS = { info: 9, warn: 13, error: 17 };
 
 export function logRecordsOf(events: HistoryEvent[], resource: resources.Resource): logs.ReadableLogRecord[] {
   const records: logs.ReadableLogRecord[] = [];
-  const collect = {
-    onEmit: (record: logs.SdkLogRecord) => records.push(record),
-    async forceFlush() {},
-    async shutdown() {},
-  };
+  const collect = { ...UNBUFFERED, onEmit: (record: logs.SdkLogRecord) => records.push(record) };
   const logger = new logs.LoggerProvider({ resource, processors: [collect] }).getLogger(SCOPE.name, SCOPE.version);
   for (const event of events) {
     const { level, message, fields } = describeEvent(event);
     const result = 'result' in event ? event.result : undefined;
     const report = 'report' in event ? event.report : undefined;
-    const traceId = 'trace_id' in event ? event.trace_id : report?.trace_id;
     const { id, head_sequence, head_hash } = event;
     const [eventName, time] = [`agent_gateway.${event.type}`, new Date(event.time)];
     logger.emit({
@@ -125,9 +105,9 @@ export function logRecordsOf(events: HistoryEvent[], resource: resources.Resourc
         'log.record.uid': id,
         'event.name': eventName,
         ...prefixed({ ...fields, results: report?.checks.map(resultAttributes), head_sequence, head_hash }),
-        ...(result && resultAttributes(result)),
+        ...(result && httpAttributes(result)),
       },
-      context: traceId ? trace.setSpanContext(ROOT_CONTEXT, spanContextOf(traceId, result)) : ROOT_CONTEXT,
+      context: contextOf('trace_id' in event ? event.trace_id : report?.trace_id, result),
     });
   }
   return records;

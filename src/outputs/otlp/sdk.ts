@@ -10,9 +10,9 @@ import {
 } from '@opentelemetry/otlp-transformer';
 import { core, resources } from '@opentelemetry/sdk-node';
 import { readHeaders } from '../../config/otlp.ts';
-import { type Destination, headerVariables } from '../../config/otlp-destinations.ts';
+import { type Destination, exporterVariables } from '../../config/otlp-destinations.ts';
 import { type HttpAnswer, post } from '../../delivery/http.ts';
-import { failureOf, type Outcome, settingFailure } from '../../delivery/outcome.ts';
+import { type Failure, failureOf, type Outcome } from '../../delivery/outcome.ts';
 import { attempt, UsageError } from '../../model/errors.ts';
 import type { HistoryEvent } from '../../model/events.ts';
 import type { Report } from '../../model/result.ts';
@@ -37,13 +37,9 @@ function judgeReply(reply: HttpAnswer, size: number, rejected: number): Outcome 
     return { kind: 'unreachable', reason, fix: 'Check the endpoint, and whether this network wants you to sign in.' };
   }
   if (status < 300 && rejected === 0) return undefined;
-  const failure =
+  const failure: Failure =
     status < 300
-      ? ({
-          kind: 'partial',
-          reason: 'the collector rejected part of an export',
-          lost: Math.min(rejected, size),
-        } as const)
+      ? { kind: 'partial', reason: 'the collector rejected part of an export', lost: Math.min(rejected, size) }
       : { ...failureOf('the collector', reply), fix: FIXES[status], lost: size };
   if (status === 400 && TLS_COMPLAINT.test(body.toString())) {
     const fix = 'Start the endpoint with https://, or set otlp.cert_file and otlp.key_file.';
@@ -72,33 +68,25 @@ const SERIALIZERS = {
 const serializersOf = ({ json }: Destination) => SERIALIZERS[json ? 'json' : 'protobuf'];
 
 /** Of the SDK's detectors only that for the variables is used. The others add the user name, the host and paths. */
-function resourceOf({ attributes }: Destination, instance: string): resources.Resource {
+function resourceOf({ otlp }: Destination, instance: string): resources.Resource {
   const own = { 'service.name': SCOPE.name, 'service.version': SCOPE.version, 'service.instance.id': instance };
   const fromVariables = resources.detectResources({ detectors: [resources.envDetector] });
-  return resources.resourceFromAttributes({ ...attributes, ...own }).merge(fromVariables);
+  return resources.resourceFromAttributes({ ...otlp.attributes, ...own }).merge(fromVariables);
 }
 
 /** `size` counts points, log records or spans. */
-async function serialize(
-  to: Destination,
-  content: Content,
-  instance: string,
-): Promise<{ size: number; body?: Uint8Array }> {
-  const [resource, serializers] = [resourceOf(to, instance), serializersOf(to)];
-  if (to.signal === 'logs') {
-    const records = logRecordsOf(content.events ?? [], resource);
-    return { size: records.length, body: serializers.logs.serializeRequest(records) };
-  }
-  if (to.signal === 'traces') {
-    const spans = traceSpansOf(content.reports ?? [], resource);
-    return { size: spans.length, body: serializers.traces.serializeRequest(spans) };
-  }
-  const data = content.metrics ? await metricsOf(content.metrics, resource) : { resource, scopeMetrics: [] };
-  return { size: content.metrics?.points.length ?? 0, body: serializers.metrics.serializeRequest(data) };
+async function serialize(to: Destination, { metrics, events = [], reports = [] }: Content, instance: string) {
+  const [resource, wire] = [resourceOf(to, instance), serializersOf(to)];
+  if (to.signal === 'metrics' && metrics)
+    return { size: metrics.points.length, bytes: wire.metrics.serializeRequest(await metricsOf(metrics, resource)) };
+  if (to.signal === 'logs')
+    return { size: events.length, bytes: wire.logs.serializeRequest(logRecordsOf(events, resource)) };
+  const spans = traceSpansOf(reports, resource);
+  return { size: spans.length, bytes: wire.traces.serializeRequest(spans) };
 }
 
 function headersOf({ signal, headersFile, json, gzip }: Destination): Record<string, string> {
-  const fromVariables = headerVariables(signal).flatMap(({ name, value }) => {
+  const fromVariables = exporterVariables(signal, 'HEADERS').flatMap(({ name, value }) => {
     const headers = Object.entries(core.parseKeyPairsIntoRecord(value));
     if (attempt(() => headers.map(([key, text]) => [validateHeaderName(key), validateHeaderValue(key, text)])))
       return headers;
@@ -120,15 +108,9 @@ function rejectedIn(body: Uint8Array, to: Destination): number {
 
 /** One export. The record is the queue, so the SDK's own processors and exporters, which hold data in memory, are not used. */
 export async function send(to: Destination, content: Content, instance: string, signal: AbortSignal): Promise<Outcome> {
-  const { url, network, tls, timeoutMs, gzip, fault } = to;
-  try {
-    if (fault) throw new UsageError(fault);
-    const { size, body: plain = '' } = await serialize(to, content, instance);
-    const [headers, body] = [headersOf(to), gzip ? gzipSync(plain) : plain];
-    const request = { peer: 'the collector', url: new URL(url), headers, body };
-    const answer = await post({ ...request, network, tls, timeoutMs, signal });
-    return answer.kind === 'reply' ? judgeReply(answer, size, rejectedIn(answer.body, to)) : answer;
-  } catch (error) {
-    return settingFailure(error);
-  }
+  if (to.fault) throw new UsageError(to.fault);
+  const { size, bytes = '' } = await serialize(to, content, instance);
+  const [url, headers, body] = [new URL(to.url), headersOf(to), to.gzip ? gzipSync(bytes) : bytes];
+  const answer = await post({ ...to, peer: 'the collector', url, headers, body, signal });
+  return answer.kind === 'reply' ? judgeReply(answer, size, rejectedIn(answer.body, to)) : answer;
 }

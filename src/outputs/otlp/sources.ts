@@ -1,13 +1,14 @@
 import { holds } from '../../assess/alerts.ts';
 import { type Destination, metricIntervalMs } from '../../config/otlp-destinations.ts';
 import type { Route } from '../../delivery/courier.ts';
-import { Outbox } from '../../delivery/outbox.ts';
+import { outboxOf } from '../../delivery/outbox.ts';
+import type { Outcome } from '../../delivery/outcome.ts';
 import { EVENT_TYPES, type EventType, type HistoryEvent } from '../../model/events.ts';
 import type { MetricName } from '../../model/metrics.ts';
 import { alertKey } from '../../model/notices.ts';
 import type { Report } from '../../model/result.ts';
 import { DAY_MS, HOUR_MS } from '../../model/time.ts';
-import type { ServeLock } from '../../record/folder.ts';
+import { ServeLock } from '../../record/folder.ts';
 import type { Row } from '../../record/rows.ts';
 import type { Runtime } from '../../runner/context.ts';
 import type { Snapshot } from '../../runner/resident.ts';
@@ -22,20 +23,17 @@ const MAX_READ = 1000;
 const FINISH_MS = { incident: 30_000, wake: 600_000, run: HOUR_MS };
 
 /** What one signal has to send. */
-export interface Source<Item> extends Pick<Route<Item>, 'outbox' | 'batchSize' | 'waiting' | 'done'> {
-  contentOf(items: Item[]): Content;
-  /** Whether there is something to send, although the record has not changed. */
-  isDue?(): boolean;
-}
+type Source<Item extends { id: string }> = Omit<Route<Item>, 'labels' | 'settings' | 'obstacle' | 'graceSeconds'>;
+type Post = (content: Content, signal: AbortSignal) => Promise<Outcome>;
 
-/** The record's events, as log records or as the spans of their runs. One process sends them: that which has the `lock`. */
+/** The record's events, as log records or as the spans of their runs. */
 export function eventSource(
   { signal, queue }: Destination,
   { store, clock }: Runtime,
-  lock: ServeLock,
+  post: Post,
 ): Source<Row<EventType>> {
   const kinds = signal === 'traces' ? (['credentialed_run', 'incident_opened'] as const) : EVENT_TYPES;
-  const outbox = new Outbox(store, queue, kinds, clock.read().nowMs - DAY_MS);
+  const outbox = outboxOf(store, queue, kinds, clock.read().nowMs - DAY_MS);
 
   /** The run whose spans an event brings: a credentialed one, or an unattended one that opened an incident. */
   function runOf(event: HistoryEvent): Report | undefined {
@@ -56,18 +54,18 @@ export function eventSource(
 
   return {
     outbox,
-    batchSize: (mayBeInVain) => (mayBeInVain ? 1 : BATCH),
-    waiting(mayBeInVain) {
-      if (!lock.keep()) return undefined;
-      const rows = outbox.waiting(mayBeInVain ? BATCH : MAX_READ).filter(({ body }) => !mayStillFinish(body));
+    lock: new ServeLock(store.folder, `otlp-${queue}.lock`),
+    batchSize: () => BATCH,
+    waiting(inVain) {
+      const rows = outbox.waiting(inVain ? BATCH : MAX_READ).filter(({ body }) => !mayStillFinish(body));
       const untraced = rows.filter(({ body }) => signal === 'traces' && !runOf(body)?.trace_id);
-      if (untraced.length > 0) outbox.done(untraced);
-      return rows.filter((row) => !untraced.includes(row));
+      outbox.done(untraced);
+      return rows.filter((row) => !untraced.includes(row)).slice(0, inVain ? 1 : undefined);
     },
-    contentOf(rows) {
+    send(rows, stop) {
       const events = rows.map(({ body }) => body);
       const runs = new Map(events.flatMap((event) => runOf(event) ?? []).map((report) => [report.run_id, report]));
-      return { events, reports: [...runs.values()] };
+      return post({ events, reports: [...runs.values()] }, stop);
     },
     done: (rows, dropped) => outbox.done(rows, { dropped }),
   };
@@ -89,28 +87,37 @@ const LAST_POINTS: Partial<Record<MetricName, number>> = {
   exporter_otlp_failing: 0,
 };
 
-function statesIn({ controls, alerts }: Snapshot): string {
-  const states = controls.map(({ state, proof, result }) => [state, proof, result?.cause]);
-  return JSON.stringify([states, alerts.filter(holds).map(alertKey)]);
+/** If metrics arrive, an outage is over, and they must not bring an alert about it. */
+function withoutOutage(now: Snapshot): Snapshot {
+  const otlp = now.otlp.map((route) => ({ ...route, failing: false }));
+  return { ...now, otlp, alerts: now.alerts.filter(({ labels }) => !labels.signal) };
+}
+
+function statesIn(now: Snapshot): string {
+  const states = now.controls.map(({ state, proof, result }) => [state, proof, result?.cause]);
+  return JSON.stringify([states, withoutOutage(now).alerts.filter(holds).map(alertKey)]);
 }
 
 /** Metrics go at each interval, and at once when a state changes, since the lid may close before the next. */
 export function metricSource(
   { queue }: Destination,
   { store, system }: Runtime,
+  post: Post,
   snapshot: () => Snapshot,
 ): Source<{ id: string }> {
   /** `shown` has the last point of each series that the collector may have, and that has not had it yet. */
   let arrived = { states: '', nextMs: 0, shown: new Map<string, Point>() };
-  let underWay = arrived;
-  const isDue = () => system.uptime() * 1000 >= arrived.nextMs;
+  const outbox = outboxOf(store, queue, []);
+  let isOut = Boolean(outbox.status().reason);
+  const uptimeMs = () => system.uptime() * 1000;
+  const isDue = () => uptimeMs() >= arrived.nextMs;
   return {
-    outbox: new Outbox(store, queue, []),
+    outbox,
     batchSize: () => 1,
     isDue,
     waiting: () => (isDue() || statesIn(snapshot()) !== arrived.states ? [{ id: 'metrics' }] : []),
-    contentOf() {
-      const now = snapshot();
+    async send(_, stop) {
+      const now = isOut ? withoutOutage(snapshot()) : snapshot();
       const points = samplesOf(now).flatMap(([name, samples]) => samples.map((sample): Point => [name, ...sample]));
       const shown = new Map<string, Point>();
       for (const [name, labels] of points) {
@@ -118,13 +125,13 @@ export function metricSource(
         if (value !== undefined) shown.set(JSON.stringify([name, labels]), [name, labels, value]);
       }
       const ended = [...arrived.shown].filter(([key]) => !shown.has(key)).map(([, point]) => point);
-      const nextMs = system.uptime() * 1000 + metricIntervalMs(now.config.unattended.interval_seconds) - SLACK_MS;
-      underWay = { states: statesIn(now), nextMs, shown };
-      return { metrics: { points: [...points, ...ended], nowMs: now.nowMs, record: now.record } };
-    },
-    done() {
+      const nextMs = uptimeMs() + metricIntervalMs(now.config.unattended.interval_seconds) - SLACK_MS;
+      const failure = await post({ metrics: { ...now, points: [...points, ...ended] } }, stop);
+      isOut = failure !== undefined && failure.kind !== 'partial';
       // An export that took longer than the interval must not be followed by the next without a rest.
-      arrived = { ...underWay, nextMs: Math.max(underWay.nextMs, system.uptime() * 1000 + SLACK_MS) };
+      if (!isOut) arrived = { states: statesIn(now), nextMs: Math.max(nextMs, uptimeMs() + SLACK_MS), shown };
+      return failure;
     },
+    done() {},
   };
 }

@@ -2,6 +2,7 @@
 import type { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FastifyRequest, onRequestHookHandler } from 'fastify';
+import pLimit from 'p-limit';
 
 export const MAX_CONNECTIONS = 200;
 export const REQUEST_MS = 10_000;
@@ -30,13 +31,9 @@ export const limitPipelining: onRequestHookHandler = (request, reply, done) => {
   done();
 };
 
-let lastJob: Promise<unknown> = Promise.resolve();
+const oneAtATime = pLimit(1);
 
-/** Runs costly work one job at a time, so that the checks get the thread in between. A client that has left costs none. */
-export function inTurn<Result>({ socket }: FastifyRequest, job: () => Result): Promise<Awaited<Result> | undefined> {
-  const result = lastJob.then(
-    async (): Promise<Awaited<Result> | undefined> => (socket.destroyed ? undefined : await nextTurn().then(job)),
-  );
-  lastJob = result.catch(() => {});
-  return result;
+/** Runs costly work so that the checks get the thread between any two jobs. A client that has left costs none. */
+export function inTurn<Result>({ socket }: FastifyRequest, job: () => Result | Promise<Result>) {
+  return oneAtATime(() => (socket.destroyed ? undefined : nextTurn().then(job)));
 }

@@ -1,0 +1,46 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Config } from '../config/load.ts';
+import { type CourierOptions, createCourier, type Route } from '../delivery/courier.ts';
+import type { Snapshot } from '../runner/resident.ts';
+import { noticeRows } from './notify/decide.ts';
+import { desktopNotifier, type Notifier } from './notify/notifiers.ts';
+import { noticeRoutes } from './notify/routes.ts';
+import { otlpRoutes } from './otlp/routes.ts';
+
+/** `desktop` takes the place of the screen. */
+type Options = CourierOptions & { snapshot(): Snapshot; desktop?: Notifier };
+
+/** All that `serve` sends, without a timer. Each notifier and signal goes its own way, and no check waits for any. */
+export function createDispatcher(given: Options) {
+  const { store } = given.runtime;
+  let couriers: ReturnType<typeof createCourier>[] = [];
+  let wakes = 0;
+  const hurry = () => {
+    for (const courier of couriers) courier.hurry();
+  };
+  // Where one server answers again, the others may too.
+  const options = { desktop: desktopNotifier(() => store.read().screen.banner_seen), ...given, onRecovery: hurry };
+  /** Starts each delivery that is due, and resolves when those have ended. Call it every second. */
+  const deliver = (news = false) => Promise.all(couriers.map((courier) => courier.deliver(news)));
+
+  function use(routes: Route[]): void {
+    const old = couriers;
+    const kept = (route: Route) => old.find((courier) => isDeepStrictEqual(courier.route.settings, route.settings));
+    couriers = routes.map((route) => kept(route) ?? createCourier(route, options));
+    for (const courier of old) if (!couriers.includes(courier)) courier.stop();
+  }
+
+  return {
+    configure: (config: Config) => use([...noticeRoutes(config, options), ...otlpRoutes(config, options)]),
+    /** Keeps the notices that the present calls for in the record, and starts to deliver what is new there. */
+    observe(now: Snapshot): void {
+      const rows = noticeRows(now);
+      if (rows.length > 0) store.add(() => rows);
+      if (rows.length > 0 || now.time.wakes !== wakes) hurry();
+      wakes = now.time.wakes;
+      void deliver(true);
+    },
+    deliver,
+    stop: () => use([]),
+  };
+}

@@ -1,0 +1,68 @@
+import { isLoopback } from '../../config/address.ts';
+import type { Config } from '../../config/load.ts';
+import { instanceOf } from '../../config/otlp.ts';
+import { type Destination, destinationsOf } from '../../config/otlp-destinations.ts';
+import { createCourier, type Route } from '../../delivery/courier.ts';
+import type { Failure } from '../../delivery/outcome.ts';
+import { errorCode, UsageError } from '../../model/errors.ts';
+import type { Context, Runtime } from '../../runner/context.ts';
+import type { Snapshot } from '../../runner/resident.ts';
+import type { Content } from './sdk.ts';
+import { eventSource, metricSource } from './sources.ts';
+
+let sdk: typeof import('./sdk.ts') | undefined;
+
+/** The SDK is large, so it is the one part that `serve` loads only if it is configured. */
+async function loadSdk(): Promise<NonNullable<typeof sdk>> {
+  sdk ??= await import('./sdk.ts').catch((error) => {
+    if (errorCode(error) !== 'ERR_MODULE_NOT_FOUND') throw error;
+    throw new UsageError('the package was upgraded under this process, so turning OTLP on needs a restart');
+  });
+  return sdk;
+}
+
+/** Loads the SDK along with the config. By the time of the first export, an upgrade may have deleted its file. */
+export async function prepareOtlp(config: Config): Promise<void> {
+  if (destinationsOf(config).length > 0) await loadSdk();
+}
+
+export async function exportTo(to: Destination, content: Content, { store }: Runtime, signal: AbortSignal) {
+  return (await loadSdk()).send(to, content, instanceOf(to, store.read()), signal);
+}
+
+/** Awake seconds. A laptop on a long flight, or off its VPN for an afternoon, has no fault. */
+const OFFLINE_GRACE = 4 * 3600;
+/** For a collector that answers with a fault of its own, or that runs on this machine. */
+const RESTART_GRACE = 600;
+
+/** Only `serve` has a `snapshot`, and without one no metrics are sent. A `deadline` ends every request. */
+export function otlpRoutes(
+  config: Config,
+  { runtime, snapshot, deadline }: { runtime: Runtime; snapshot?(): Snapshot; deadline?: AbortSignal },
+): Route[] {
+  return destinationsOf(config).flatMap((to) => {
+    const post = (content: Content, stop: AbortSignal) => exportTo(to, content, runtime, deadline ?? stop);
+    const source =
+      to.signal === 'metrics' ? snapshot && metricSource(to, runtime, post, snapshot) : eventSource(to, runtime, post);
+    function graceSeconds({ kind }: Failure): number {
+      if (kind === 'unreachable' && !isLoopback(URL.parse(to.url)?.hostname ?? '')) return OFFLINE_GRACE;
+      return ['unreachable', 'busy', 'crashed'].includes(kind) ? RESTART_GRACE : 0;
+    }
+    return source
+      ? { ...source, labels: { signal: to.signal }, settings: to, obstacle: () => to.fault, graceSeconds }
+      : [];
+  });
+}
+
+/** For a command: sends the events and spans that wait, unless `serve` does, and gives up after `patienceMs` in all. */
+export async function sendWaiting(runtime: Context, patienceMs: number): Promise<(Failure & Route['labels'])[]> {
+  if (destinationsOf(runtime.config).every(({ signal, fault }) => fault || signal === 'metrics')) return [];
+  await loadSdk();
+  const routes = otlpRoutes(runtime.config, { runtime, deadline: AbortSignal.timeout(patienceMs) });
+  const couriers = routes.map((route) => createCourier(route, { runtime }));
+  await Promise.all(couriers.map(({ deliver, stop }) => deliver()?.then(stop)));
+  return couriers.flatMap(({ failure, route }) => {
+    const found = failure();
+    return found ? { ...found, ...route.labels } : [];
+  });
+}
