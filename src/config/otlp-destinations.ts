@@ -114,7 +114,7 @@ export function metricIntervalMs(cycleSeconds: number): number {
 
 /** `KEY=VALUE,KEY=VALUE`, where a value is percent-encoded and has none of the `barred` characters. */
 const pairs = (barred: string) => new RegExp(String.raw`^(\s*[^,=\s][^,=]*=([^%${barred}]|%[\da-f]{2})*(,|$))+$`, 'i');
-/** The variables whose wrong values OpenTelemetry ignores, with the values that they take. */
+/** The variables whose wrong values OpenTelemetry passes over, with the values that they take. */
 const FORMS: [name: RegExp, value: RegExp, words: string][] = [
   [/^OTEL_EXPORTER_OTLP_(\w+_)?COMPRESSION$/, /^(gzip|none)$/i, 'gzip or none'],
   [/^OTEL_(EXPORTER_OTLP_(\w+_)?TIMEOUT|METRIC_EXPORT_INTERVAL)$/, /^\d+$/, 'milliseconds'],
@@ -130,9 +130,7 @@ export function otlpWarnings(config: OtlpSections): string[] {
   if (destinations.length === 0 && !config.otlp.endpoint && !config.tracing.endpoint) return [];
   const ignored = Object.entries(process.env).flatMap(([name, value = '']) => {
     const [, form, words] = FORMS.find(([known]) => known.test(name)) ?? [];
-    return form && value.trim() && !form.test(value.trim())
-      ? `${name} takes ${words}, and anything else is ignored`
-      : [];
+    return form && value.trim() && !form.test(value.trim()) ? `${name} is not understood; it takes ${words}` : [];
   });
   const faults = destinations.flatMap(({ fault }) => (fault ? `cannot send over OTLP: ${fault}` : []));
   return [...new Set(faults), ...ignored];

@@ -17,7 +17,7 @@ type Item = { id: string };
 /** One destination: what it has not had yet, and how to hand that over. */
 export interface Route<Own extends Item = Item> {
   labels: { notifier?: string; signal?: string };
-  /** A reload that leaves these alone does not disturb the route. */
+  /** A reload that leaves these alone keeps the route, with its pause and what it has set aside. */
   settings: unknown;
   outbox: Pick<Outbox, 'status' | 'note'>;
   /** Where a command may serve the route too, only the process that has this does. */
@@ -26,7 +26,7 @@ export interface Route<Own extends Item = Item> {
   isDue?(): boolean;
   /** In the order of sending. A try that may be `inVain` is worth little work. */
   waiting(inVain: boolean): Own[];
-  batchSize(): number;
+  batchSize(inVain: boolean): number;
   send(items: Own[], signal: AbortSignal): Promise<Outcome>;
   /** These need not be sent again. */
   done(items: Own[], lost: number): void;
@@ -46,12 +46,13 @@ export interface CourierOptions {
 const holdsUpAll = (failure: Outcome) => failure?.kind === 'unreachable' || failure?.kind === 'busy';
 
 /** `until` is an uptime, and `othersTaken` says that the server has taken something since. */
-type Refusal = { failure: Failure; until: number; othersTaken?: true };
+type Refusal = { failure: Failure; count: number; until: number; othersTaken?: true };
 
 /** A server that refuses everything may be at fault itself, so only one that takes others is believed. */
 function isLost({ kind, expendable }: Failure, before?: Refusal): boolean {
   if (kind === 'unconfirmed') return before?.failure.kind === kind;
-  return kind === 'partial' || Boolean(expendable && before?.failure.expendable && before.othersTaken);
+  if (kind === 'rejected') return Boolean(expendable && before?.failure.expendable && before.othersTaken);
+  return kind === 'partial';
 }
 
 /**
@@ -70,33 +71,30 @@ export function createCourier(route: Route, { runtime: { clock, system }, log, o
   let hasNews = true;
   let round: Promise<void> | undefined;
 
-  /** What has not been refused and, once that is gone, what was set aside before this round, the oldest first. */
+  const mayBeInVain = () => failure?.kind === 'unreachable' && setAside.size === 0;
+
+  /** What has not been refused and, once that is gone, what was set aside before this round, the least refused first. */
   function due(startedAt: number): Item[] {
-    const waiting = route.waiting(failure?.kind === 'unreachable');
+    const waiting = route.waiting(mayBeInVain());
     const ids = new Set(waiting.map(({ id }) => id));
     hasNews = false;
     for (const id of setAside.keys()) if (!ids.has(id)) setAside.delete(id);
     if (ids.size === 0 && clock.read().awakeSeconds >= lossShownUntil) failure = undefined;
-    const fresh = waiting.filter(({ id }) => !setAside.has(id));
+    const countOf = ({ id }: Item) => setAside.get(id)?.count ?? 0;
+    const fresh = waiting.filter((item) => countOf(item) === 0);
     if (fresh.length > 0 || startedAt < backoff.until) return fresh;
-    const until = ({ id }: Item) => setAside.get(id)?.until ?? 0;
-    return waiting.filter((item) => until(item) < startedAt).sort((a, b) => until(a) - until(b));
+    const rested = waiting.filter(({ id }) => (setAside.get(id)?.until ?? 0) < startedAt);
+    return rested.sort((a, b) => countOf(a) - countOf(b));
   }
 
   /** Tells whether to go on. One failed retry is enough for a round, however much was set aside. */
-  async function send(batch: Item[]): Promise<boolean> {
-    const outcome = await route.send(batch, stopped.signal).catch(settingFailure);
-    if (stopped.signal.aborted) return false;
-    if (batch.length > 1 && (outcome?.kind === 'rejected' || outcome?.kind === 'crashed')) {
-      const half = Math.ceil(batch.length / 2);
-      return (await send(batch.slice(0, half))) && send(batch.slice(half));
-    }
+  function settle(batch: Item[], outcome: Outcome): boolean {
     const before = setAside.get(batch[0]?.id ?? '');
     if (outcome && !isLost(outcome, before)) {
       failure = outcome;
       if (holdsUpAll(failure)) return false;
       const until = system.uptime() + (failure.kind === 'unconfirmed' ? UNCONFIRMED_WAIT_SECONDS : 0);
-      for (const { id } of batch) setAside.set(id, { failure, until });
+      for (const { id } of batch) setAside.set(id, { failure, until, count: (setAside.get(id)?.count ?? 0) + 1 });
       return !before;
     }
     route.done(batch, outcome?.lost ?? 0);
@@ -108,9 +106,18 @@ export function createCourier(route: Route, { runtime: { clock, system }, log, o
   }
 
   async function drain(startedAt: number): Promise<void> {
-    let items = due(startedAt);
-    while (items.length > 0 && (await send(items.splice(0, route.batchSize()))))
+    let size = route.batchSize(mayBeInVain());
+    for (let items = due(startedAt); items.length > 0; ) {
+      const batch = items.slice(0, size);
+      const outcome = await route.send(batch, stopped.signal).catch(settingFailure);
+      if (stopped.signal.aborted) return;
+      if (batch.length > 1 && (outcome?.kind === 'rejected' || outcome?.kind === 'crashed'))
+        size = Math.ceil(batch.length / 2);
+      else if (settle(batch, outcome)) items = items.slice(batch.length);
+      else return;
+      if (!outcome) size = Math.min(2 * size, route.batchSize(false));
       if (hasNews || items.length === 0) items = due(startedAt);
+    }
   }
 
   /** A busy record passes. Anything else is a bug, and must not be logged at each try. */
@@ -154,9 +161,9 @@ export function createCourier(route: Route, { runtime: { clock, system }, log, o
           .finally(() => (round = undefined));
       return round;
     },
-    /** The network may be back, which is worth a try at once, unless the server has asked for a pause. */
+    /** Starts the waits anew, as for news or a network that may be back, unless the server has asked for a pause. */
     hurry(): void {
-      if (!failure?.retryAfterMs) backoff.until = 0;
+      if (!failure?.retryAfterMs) backoff = { seconds: 0, until: 0 };
     },
     /** Ends what is under way, which stays in the outbox. */
     stop(): void {

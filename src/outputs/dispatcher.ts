@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/load.ts';
+import { notifierNames } from '../config/notify.ts';
 import { type CourierOptions, createCourier, type Route } from '../delivery/courier.ts';
 import type { Snapshot } from '../runner/resident.ts';
 import { noticeRows } from './notify/decide.ts';
 import { desktopNotifier, type Notifier } from './notify/notifiers.ts';
-import { noticeRoutes } from './notify/routes.ts';
+import { noticeRoute } from './notify/routes.ts';
 import { otlpRoutes } from './otlp/routes.ts';
 
 /** `desktop` takes the place of the screen. */
@@ -14,6 +15,7 @@ type Options = CourierOptions & { snapshot(): Snapshot; desktop?: Notifier };
 export function createDispatcher(given: Options) {
   const { store } = given.runtime;
   let couriers: ReturnType<typeof createCourier>[] = [];
+  let config: Config;
   let wakes = 0;
   const hurry = () => {
     for (const courier of couriers) courier.hurry();
@@ -31,7 +33,12 @@ export function createDispatcher(given: Options) {
   }
 
   return {
-    configure: (config: Config) => use([...noticeRoutes(config, options), ...otlpRoutes(config, options)]),
+    configure(next: Config): void {
+      config = next;
+      const notices = notifierNames(config.notify).map((name) => noticeRoute(name, () => config, options));
+      use([...notices, ...otlpRoutes(config, options)]);
+      hurry();
+    },
     /** Keeps the notices that the present calls for in the record, and starts to deliver what is new there. */
     observe(now: Snapshot): void {
       const rows = noticeRows(now);

@@ -58,7 +58,8 @@ test('a failing webhook is tried less and less often, is shown, and is reported 
   rig.receiver.status = 500;
   rig.simulator.tamper();
   await rig.run(900);
-  expect(rig.receiver.tries).toBe(21);
+  // The notice about the webhook starts its waits anew, once.
+  expect(rig.receiver.tries).toBe(26);
   expect(webhookIn(rig)).toEqual({ name: 'webhook', failing: true, reason: 'the webhook answered 500', waiting: 1 });
   rig.receiver.status = 200;
   await rig.run(90);
@@ -197,15 +198,62 @@ test.each([
   expect([rig.receiver.tries, webhookIn(rig)]).toMatchObject([tries, { failing, waiting: 0 }]);
 });
 
-test("a change to another notifier does not cut short a webhook's pause", async () => {
+test.each([
+  [429, { 'retry-after': '600' }],
+  [302, {}],
+])('a reload does not cut short the pause after a %d', async (status, headers) => {
   const rig = await startedRig();
-  Object.assign(rig.receiver, { status: 429, headers: { 'retry-after': '600' } });
+  Object.assign(rig.receiver, { status, headers });
   rig.simulator.tamper();
   await rig.run(60);
   const { config } = rig.resident;
-  rig.reload({ ...config, notify: { ...config.notify, command: ['true'] } });
+  rig.reload({ ...config, notify: { ...config.notify, command: ['true'] }, otlp: { ...config.otlp, instance: 'new' } });
   await rig.run(60);
   expect(rig.receiver.tries).toBe(1);
+});
+
+function queueOutages(rig, count) {
+  const notice = {
+    alert: 'AgentGatewayAppDown',
+    class: 'availability',
+    status: 'firing',
+    startsMs: 1,
+    to: ['webhook'],
+  };
+  const row = (_, n) => ({ id: `notice ${n}`, kind: 'notice', body: { ...notice, labels: { canary: `c${n}` } } });
+  rig.runtime.store.add(() => Array.from({ length: count }, row));
+}
+
+test.each([500, 302])('an incident that is refused once does not wait behind notices that got %d', async (status) => {
+  const rig = await startedRig();
+  let blips = 1;
+  rig.receiver.refusal = 500;
+  rig.receiver.refuses = ({ commonLabels }) => {
+    rig.receiver.status = commonLabels.incident ? 200 : status;
+    return commonLabels.incident && blips-- > 0;
+  };
+  queueOutages(rig, 8);
+  await rig.run(240);
+  rig.simulator.tamper();
+  await rig.resident.cycle();
+  await rig.pass(6);
+  expect(await rig.told()).toEqual(['firing Incident']);
+});
+
+test('an incident does not wait for the end of a search through a refused message', async () => {
+  const rig = await startNotifyingRig({ canaries: false, notify: { webhook_format: 'slack' } });
+  await rig.run(30);
+  const texts = [];
+  rig.receiver.refuses = ({ text }) => {
+    if (texts.push(text) > 1) return true;
+    const body = { ...testNotice(0), to: ['webhook'] };
+    rig.runtime.store.add(() => [{ id: 'notice urgent', kind: 'notice', body }]);
+    rig.resident.tick();
+    return true;
+  };
+  queueOutages(rig, 40);
+  await rig.pass(2);
+  expect(texts.findIndex((text) => text.includes('a test'))).toBe(1);
 });
 
 test('a command that hangs may have acted, and one that fails has not', async () => {

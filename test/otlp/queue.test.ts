@@ -11,6 +11,8 @@ import { freePort } from '../support/system.ts';
 
 const DAY = 86_400;
 
+const carries = (items, id) => items.some(({ attributes }) => attributes['log.record.uid'] === id);
+
 /** The resident exporter on its simulated clock, after a first cycle whose events wait to be sent. */
 async function start(signals = ['logs'], sections = {}) {
   const collector = await startCollector();
@@ -75,6 +77,29 @@ test('an event is not given up for a server that took others before it began to 
   expect([rig.arrived(), rig.health()]).toMatchObject([[first], { failing: true, dropped: 0 }]);
 });
 
+test('a refused event whose retries get no answer holds up no later one', async () => {
+  const rig = await start();
+  const [bad] = rig.stored();
+  let answer = 500;
+  rig.collector.answer = ({ items }) => (carries(items, bad) ? answer : 200);
+  await rig.deliver();
+  answer = 302;
+  await rig.retry();
+  await rig.vault('unlock');
+  await rig.retry();
+  expect(rig.arrived()).toEqual(rig.stored().slice(1));
+});
+
+test('a 400 that asks for a pause gives up nothing', async () => {
+  const rig = await start();
+  const [bad] = rig.stored();
+  rig.collector.answer = ({ items }) => (carries(items, bad) ? 400 : 200);
+  await rig.deliver();
+  rig.collector.answer = { status: 400, headers: { 'retry-after': '5' } };
+  await rig.retry();
+  expect(rig.health().dropped).toBe(0);
+});
+
 test('a queue that is new starts with the last day', async () => {
   const rig = await start();
   const old = rig.stored();
@@ -101,8 +126,7 @@ test.each([
 ])('an event that alone gets %d holds up no other, and %d is given up', async (status, dropped) => {
   const rig = await start();
   const [bad, ...others] = rig.stored();
-  rig.collector.answer = ({ items }) =>
-    items.some((item) => item.attributes['log.record.uid'] === bad) ? status : 200;
+  rig.collector.answer = ({ items }) => (carries(items, bad) ? status : 200);
   await rig.deliver();
   expect(rig.arrived()).toEqual(others);
   for (let tries = 0; tries < 9; tries++) await rig.retry();

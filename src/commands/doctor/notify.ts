@@ -1,9 +1,10 @@
 import { statSync } from 'node:fs';
+import { notifierNames } from '../../config/notify.ts';
 import { instanceOf } from '../../config/otlp.ts';
 import { settingFailure } from '../../delivery/outcome.ts';
 import type { NotifierName } from '../../model/notices.ts';
 import { testNotice } from '../../outputs/notify/message.ts';
-import { desktopNotifier, desktopProgram, type Notifier, notifiersOf } from '../../outputs/notify/notifiers.ts';
+import { desktopNotifier, desktopProgram, notifierOf } from '../../outputs/notify/notifiers.ts';
 import { showBanner } from '../../platform/desktop.ts';
 import { latestRow } from '../../record/rows.ts';
 import type { Context } from '../../runner/context.ts';
@@ -36,9 +37,11 @@ async function confirmScreen({ store, signal }: Context): Promise<Diagnosis> {
 }
 
 /** With `send`, it gets a test. Otherwise this says what shows without one, and what `serve` last found. */
-async function diagnoseNotifier(name: NotifierName, notifier: Notifier, context: Context, send?: boolean) {
+async function diagnoseNotifier(name: NotifierName, context: Context, send?: boolean): Promise<Diagnosis> {
   const { config, store, signal, system } = context;
   const record = store.read();
+  const desktop = desktopNotifier(() => record.screen.banner_seen);
+  const notifier = notifierOf(name, config, desktop);
   const sending = { instance: instanceOf(config, record), signal, onLateFailure() {} };
   const failure = send ? await notifier.send([testNotice(system.nowMs())], sending).catch(settingFailure) : undefined;
   const [fault, fix] = [failure?.reason ?? notifier.obstacle(), failure?.fix ?? FIXES[name]];
@@ -59,11 +62,9 @@ async function diagnoseNotifier(name: NotifierName, notifier: Notifier, context:
 }
 
 export async function diagnoseNotifiers(context: Context, send?: boolean): Promise<Diagnoses> {
-  const desktop = desktopNotifier(() => context.store.read().screen.banner_seen);
-  const found: Diagnoses = {};
-  for (const [name, notifier] of notifiersOf(context.config, desktop))
-    found[`notify_${name}`] = await diagnoseNotifier(name, notifier, context, send);
-  if (Object.keys(found).length > 0) return found;
+  const diagnose = async (name: NotifierName) => [`notify_${name}`, await diagnoseNotifier(name, context, send)];
+  const found = await Promise.all(notifierNames(context.config.notify).map(diagnose));
+  if (found.length > 0) return Object.fromEntries(found);
   const detail = 'no notifier is on, so only your monitoring can tell anyone of an incident';
   const fix = 'Turn notify.desktop on, or set notify.webhook_url_file or notify.command.';
   return { notify: { status: send ? 'failed' : 'skipped', detail, fix } };

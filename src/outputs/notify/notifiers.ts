@@ -1,5 +1,5 @@
 import type { Config } from '../../config/load.ts';
-import { notifierNames, readWebhookUrl, type WebhookFormat } from '../../config/notify.ts';
+import { readWebhookUrl, type WebhookFormat } from '../../config/notify.ts';
 import { type HttpAnswer, post } from '../../delivery/http.ts';
 import { failureOf, type Outcome } from '../../delivery/outcome.ts';
 import { attempt, faultIn } from '../../model/errors.ts';
@@ -19,8 +19,6 @@ interface Sending {
 
 /** One way to tell people. */
 export interface Notifier {
-  /** All that it takes from the config. */
-  settings?: unknown;
   /** Why it cannot work, as far as that shows without sending anything. It names no URL and no path. */
   obstacle(): string | undefined;
   /** Whether people read it, and so want what waits as one message. A program gets one notice at a time. */
@@ -62,7 +60,6 @@ export function desktopNotifier(
 export function commandNotifier(command: string[], timeoutSeconds = 30): Notifier {
   const kinds = { cannot_start: 'refused', exited: 'rejected', timeout: 'unconfirmed', killed: 'unconfirmed' } as const;
   return {
-    settings: command,
     obstacle: () => (locate(command[0] ?? '') ? undefined : 'the program in notify.command cannot be found'),
     groups: () => false,
     async send([notice], { instance, signal }) {
@@ -92,7 +89,6 @@ function judge(reply: HttpAnswer, format: WebhookFormat): Outcome {
 export function webhookNotifier(file: string, { notify, network }: Config): Notifier {
   const formatFor = (url: URL) => notify.webhook_format ?? formatOf(url);
   return {
-    settings: [file, notify.webhook_format, network],
     obstacle: () => faultIn(() => readWebhookUrl(file)),
     groups: () => Boolean(attempt(() => formatFor(readWebhookUrl(file)) !== 'alertmanager')),
     async send(notices, { instance, signal }) {
@@ -106,9 +102,8 @@ export function webhookNotifier(file: string, { notify, network }: Config): Noti
   };
 }
 
-/** Those that are on. The desktop's is handed in, because its open dialog outlives a reload. */
-export function notifiersOf(config: Config, desktop: Notifier): [NotifierName, Notifier][] {
+/** The desktop's is handed in, because its open dialog outlives a reload. */
+export function notifierOf(name: NotifierName, config: Config, desktop: Notifier): Notifier {
   const { webhook_url_file: file = '', command = [] } = config.notify;
-  const all = { desktop, webhook: webhookNotifier(file, config), command: commandNotifier(command) };
-  return notifierNames(config.notify).map((name) => [name, all[name]]);
+  return { desktop, webhook: webhookNotifier(file, config), command: commandNotifier(command) }[name];
 }

@@ -8,7 +8,7 @@ import type { Row } from '../../record/rows.ts';
 import type { RecordStore } from '../../record/store.ts';
 import type { Snapshot } from '../../runner/resident.ts';
 import { isUrgent } from './message.ts';
-import { type Notifier, notifiersOf } from './notifiers.ts';
+import { type Notifier, notifierOf } from './notifiers.ts';
 
 /** Three tries. Fewer are a blip. */
 const GRACE_SECONDS = 3;
@@ -59,41 +59,41 @@ function gathered(rows: NoticeRow[], now: Snapshot, store: RecordStore): NoticeR
   );
 }
 
-export function noticeRoutes(
-  config: Config,
-  { runtime, log, snapshot, desktop }: CourierOptions & { snapshot(): Snapshot; desktop: Notifier },
-): Route<NoticeRow>[] {
-  const { store, clock } = runtime;
-  return notifiersOf(config, desktop).map(([name, notifier]) => {
-    const outbox = outboxOf(store, name, ['notice']);
-    return {
-      labels: { notifier: name },
-      settings: [name, notifier.settings, config.otlp.instance],
-      outbox,
-      batchSize: () => (notifier.groups() ? MAX_WAITING : 1),
-      obstacle: notifier.obstacle,
-      graceSeconds: () => GRACE_SECONDS,
-      waiting() {
-        const { rows, needless } = waitingNotices(store, name);
-        outbox.done(needless);
-        // A recovery that overtook its own alert would leave that firing at the receiver.
-        const next = rows.filter((row) => rows.find(({ body }) => alertKey(body) === alertKey(row.body)) === row);
-        return next.length > 0 && notifier.groups() ? gathered(next, snapshot(), store) : next;
-      },
-      async send(rows, signal) {
-        // The clock learns of a dark wake only by asking, and keeps asking by itself while one lasts.
-        if (name === 'desktop' && (clock.read().dark || (await clock.readWithPower()).dark))
-          return { kind: 'unreachable', reason: 'the screen is off' };
-        const notices = rows.map(({ body }): Notice => body) as [Notice, ...Notice[]];
-        const again = rows.map(({ id, kind, body }) => ({ id: `${id} again`, kind, body: { ...body, to: [name] } }));
-        const [instance, onLateFailure] = [instanceOf(config, store.read()), () => store.add(() => again)];
-        const failure = await notifier.send(notices, { instance, signal, onLateFailure });
-        for (const { alert, status, labels } of failure ? [] : notices)
-          log?.info({ notifier: name, alert, status, incident_id: labels.incident }, 'delivered a notice');
-        return failure;
-      },
-      // On a full disk an incident is stored in the reserve, and a restart would otherwise announce it again.
-      done: (rows) => outbox.done(rows, { evidence: rows.some(({ body }) => body.labels.incident) }),
-    };
-  });
+/** It asks for the config at each use, so that a reload neither repeats a notice nor cuts a pause short. */
+export function noticeRoute(
+  name: NotifierName,
+  config: () => Config,
+  { runtime: { store, clock }, log, snapshot, desktop }: CourierOptions & { snapshot(): Snapshot; desktop: Notifier },
+): Route<NoticeRow> {
+  const outbox = outboxOf(store, name, ['notice']);
+  const notifier = () => notifierOf(name, config(), desktop);
+  return {
+    labels: { notifier: name },
+    settings: name,
+    outbox,
+    batchSize: () => (notifier().groups() ? MAX_WAITING : 1),
+    obstacle: () => notifier().obstacle(),
+    graceSeconds: () => GRACE_SECONDS,
+    waiting() {
+      const { rows, needless } = waitingNotices(store, name);
+      outbox.done(needless);
+      // A recovery that overtook its own alert would leave that firing at the receiver.
+      const next = rows.filter((row) => rows.find(({ body }) => alertKey(body) === alertKey(row.body)) === row);
+      return next.length > 0 && notifier().groups() ? gathered(next, snapshot(), store) : next;
+    },
+    async send(rows, signal) {
+      // The clock learns of a dark wake only by asking, and keeps asking by itself while one lasts.
+      if (name === 'desktop' && (clock.read().dark || (await clock.readWithPower()).dark))
+        return { kind: 'unreachable', reason: 'the screen is off' };
+      const notices = rows.map(({ body }): Notice => body) as [Notice, ...Notice[]];
+      const again = rows.map(({ id, kind, body }) => ({ id: `${id} again`, kind, body: { ...body, to: [name] } }));
+      const sending = { instance: instanceOf(config(), store.read()), onLateFailure: () => store.add(() => again) };
+      const failure = await notifier().send(notices, { ...sending, signal });
+      for (const { alert, status, labels } of failure ? [] : notices)
+        log?.info({ notifier: name, alert, status, incident_id: labels.incident }, 'delivered a notice');
+      return failure;
+    },
+    // On a full disk an incident is stored in the reserve, and a restart would otherwise announce it again.
+    done: (rows) => outbox.done(rows, { evidence: rows.some(({ body }) => body.labels.incident) }),
+  };
 }

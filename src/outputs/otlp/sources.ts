@@ -55,12 +55,12 @@ export function eventSource(
   return {
     outbox,
     lock: new ServeLock(store.folder, `otlp-${queue}.lock`),
-    batchSize: () => BATCH,
+    batchSize: (inVain) => (inVain ? 1 : BATCH),
     waiting(inVain) {
       const rows = outbox.waiting(inVain ? BATCH : MAX_READ).filter(({ body }) => !mayStillFinish(body));
       const untraced = rows.filter(({ body }) => signal === 'traces' && !runOf(body)?.trace_id);
       outbox.done(untraced);
-      return rows.filter((row) => !untraced.includes(row)).slice(0, inVain ? 1 : undefined);
+      return rows.filter((row) => !untraced.includes(row));
     },
     send(rows, stop) {
       const events = rows.map(({ body }) => body);
