@@ -90,7 +90,7 @@ test.each(FAULTS)('a secret in %s reaches no report, record, metric or export', 
   rig.engine.step('unlock');
   const report = await rig.check('credentialed');
   expect(resultsIn(report, 'http')[0].cause).toBe(cause);
-  await rig.otlp.tick();
+  await rig.deliver();
   expect(JSON.stringify(collector.taken('traces'))).toContain(report.trace_id);
 
   const { store } = rig.runtime;
