@@ -6,6 +6,8 @@ import type { Bodies, Kind, Row } from './rows.ts';
 
 /** Rows are read a page at a time, so that a long listing neither fills the memory nor keeps writers out. */
 const PAGE = 100;
+/** Reports are large. With more at once they outlive the young heap, and a listing's memory can double. */
+const RUN_PAGE = 20;
 const END = Number.MAX_SAFE_INTEGER;
 
 export interface Period {
@@ -38,7 +40,7 @@ export class History {
   /** Newest first, unless asked otherwise. */
   *runs({ lane, severity, oldestFirst, limit = END, ...period }: RunFilter = {}): Generator<Report> {
     let count = 0;
-    for (const { body } of this.#find('run', period, oldestFirst, [lane, severity], Math.min(limit, PAGE))) {
+    for (const { body } of this.#find('run', period, oldestFirst, [lane, severity], Math.min(limit, RUN_PAGE))) {
       yield body;
       if (++count === limit) return;
     }
