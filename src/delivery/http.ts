@@ -121,7 +121,9 @@ function retryAfterMs(header = ''): number {
 async function read(response: IncomingMessage): Promise<HttpAnswer> {
   const { statusCode: status = 0, headers } = response;
   // The status has said whether the request was taken, and that stands if the rest is too long or cut off.
-  const body = await getStreamAsBuffer(response, { maxBuffer: MAX_REPLY_BYTES }).catch((error) => error.bufferedData);
+  const body = await getStreamAsBuffer(response, { maxBuffer: MAX_REPLY_BYTES }).catch(
+    (error: { bufferedData: Buffer }) => error.bufferedData,
+  );
   return { kind: 'reply', status, headers, body, retryAfterMs: retryAfterMs(headers['retry-after']) };
 }
 

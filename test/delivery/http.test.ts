@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { createServer as createHttp2Server } from 'node:http2';
 import { join } from 'node:path';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
@@ -41,6 +42,18 @@ test('a call has its length in bytes, and brings back Retry-After in either form
   ]);
   expect(await waitFor(new Date(Date.now() + 600_000).toUTCString())).toBeCloseTo(600, -2);
   expect(server.requests[0].headers['content-length']).toBe('2');
+});
+
+test.each([
+  ['is too long', (reply) => reply.write(Buffer.alloc(1_000_000)), 16_384],
+  ['is cut off', (reply) => reply.write('start', () => reply.socket.end()), 5],
+  ['never ends', (reply) => reply.write('start'), 5],
+])('a reply that %s keeps its status and its start', async (_, answer, length) => {
+  const server = createServer((_request, reply) => answer(reply.writeHead(202)));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const { status, body } = await call(`http://127.0.0.1:${server.address().port}`, {}, { timeoutMs: 3000 });
+  expect([status, Buffer.isBuffer(body), body.length]).toEqual([202, true, length]);
 });
 
 test('a private authority is trusted once ca_file names it, and never because a variable turns trust off', async () => {
