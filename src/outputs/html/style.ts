@@ -33,7 +33,8 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: .3rem 1.25rem; 
 .chart path { fill: var(--bar); }
 .chart :is(.configuration, .availability, .security) { stroke: var(--bar); stroke-width: 1px; vector-effect: non-scaling-stroke; }
 .axis { position: relative; height: 1.4rem; border-top: 1px solid var(--line); font-size: .75rem; }
-.axis span { position: absolute; top: 0; padding: .15rem 0 0 .2rem; border-left: 1px solid var(--soft); white-space: nowrap; }
+.axis span { position: absolute; inset: 0; display: flex; flex-wrap: wrap; overflow: hidden; padding: .15rem 0 0 .2rem; border-left: 1px solid var(--soft); white-space: nowrap; }
+.axis span::before { content: ''; height: 100%; } /* A label with no room wraps below this, out of sight. */
 .legend { display: flex; flex-wrap: wrap; gap: .2rem 1rem; margin: .5rem 0; padding: 0; list-style: none; font-size: .8rem; }
 .legend i { display: inline-block; width: .9rem; height: .7rem; margin-right: .35rem; background: var(--bar); }
 .legend .asleep { height: .2rem; vertical-align: middle; } .legend :is(.configuration, .availability, .security) { width: .3rem; height: .9rem; vertical-align: -2px; }

@@ -84,7 +84,7 @@ export function axis(edges: number[]): Html {
   const ticks = roundTimes(startMs, startMs + lengthMs, tickMs).map((ms) => {
     const [date, left] = [wallClock(ms).toUTCString(), (100 * (ms - startMs)) / lengthMs];
     const text = date.includes(' 00:00:00') ? date.slice(5, 11).replace(/^0/, '') : date.slice(17, 22);
-    return left >= 0 && left < 94 && html`<span style="left:${left.toFixed(2)}%">${text}</span>`;
+    return left >= 0 && left < 100 && html`<span style="left:${left.toFixed(2)}%">${text}</span>`;
   });
   return html`<div class="axis">${ticks}</div>`;
 }

@@ -1,6 +1,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
+import { DAY_MS } from '../../../src/model/time.ts';
+import { BASE_STYLE } from '../../../src/outputs/html/style.ts';
+import { roundTimes } from '../../../src/outputs/html/time.ts';
+import { axis } from '../../../src/outputs/html/timeline.ts';
 import { faultsOf, SCREENS, useBrowser } from '../../support/browser.ts';
 import { measured } from '../../support/events.ts';
 import { startCanaryWorld } from '../../support/world.ts';
@@ -157,6 +161,24 @@ test.each(Object.keys(SCREENS))('on a %s, the timeline has an axis, ranges and e
     expect(await page.text('.axis')).toMatch(/^\d+ [A-Z][a-z]{2}\b/);
   }
   expect(await faultsOf(page)).toEqual([]);
+});
+
+test('whatever the date, a label at the end of an axis shows whole or not at all', async () => {
+  const page = await open('about:blank', SCREENS.phone);
+  const days = Array.from({ length: 28 }, (_, day) => Date.UTC(2027, 0, 1 + day));
+  const axes = days.map((endMs) => axis(roundTimes(endMs - 90 * DAY_MS, endMs, DAY_MS)).markup);
+  await page.setContent(`<style>${BASE_STYLE}</style>${axes.join('')}`);
+  const labels = await page.locator('.axis span:visible').evaluateAll((spans) =>
+    spans.map((span) => {
+      const range = document.createRange();
+      range.selectNodeContents(span);
+      const [text, frame] = [range, span.parentElement].map((each) => each.getBoundingClientRect());
+      return text.top >= frame.bottom - 1 ? 'hidden' : text.right <= frame.right ? 'whole' : 'past the edge';
+    }),
+  );
+  expect(labels).not.toContain('past the edge');
+  expect(labels.filter((label) => label === 'whole').length).toBeGreaterThanOrEqual(3 * days.length);
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(SCREENS.phone.viewport.width);
 });
 
 test('at the default interval, an outage has its true start, length and end at every moment', async () => {
