@@ -21,6 +21,7 @@ export default defineConfig({
     maxWorkers: 5,
     // Loading and compiling the source anew for each file would take a tenth of the time.
     isolate: false,
+    execArgv: ['--expose-gc'],
     sequence: { sequencer: LongFirst },
     testTimeout: 120_000,
     hookTimeout: 120_000,

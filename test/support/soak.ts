@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { readdirSync, statSync, truncateSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { isFailing, isUnlocked } from '../../src/model/states.ts';
 import { renderMetrics } from '../../src/outputs/prometheus/render.ts';
@@ -23,8 +24,10 @@ const RACES = [
   { before: ['lock'], after: ['unlock'] },
 ];
 
-function footprint(stateDir) {
-  globalThis.gc?.();
+async function footprint(stateDir) {
+  // The SQLite driver keeps the descriptor of a closed database until the turn after its statements are collected.
+  globalThis.gc();
+  await nextTurn();
   const files = readdirSync(stateDir, { recursive: true }).map((name) => statSync(join(stateDir, name)));
   return {
     heapMiB: Math.round(process.memoryUsage().heapUsed / 2 ** 20),
@@ -234,7 +237,7 @@ export async function soak({ total, seed, onSample = () => {}, onCycle = () => {
       await onCycle(rig);
       for (const [check, state] of Object.entries(rig.states())) result.seen.add(`${check}=${state}`);
       if (++result.cycles % (total / 10) > 0) continue;
-      result.samples.push({ cycles: result.cycles, ...footprint(rig.resident.config.state_dir) });
+      result.samples.push({ cycles: result.cycles, ...(await footprint(rig.resident.config.state_dir)) });
       onSample(result.samples.at(-1));
     }
   }
